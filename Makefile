@@ -18,6 +18,7 @@ lint: .venv/lint.stamp
 	"$(BIN)/ruff" check .
 	"$(BIN)/ruff" format --check .
 	"$(BIN)/mypy"
+	"$(BIN)/lint-imports" --no-cache
 
 docs: .venv/docs.stamp
 	$(if $(HAS_R),$(MAKE) -C r_bridge vignette PYTHON="$(BIN)/python")

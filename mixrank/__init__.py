@@ -8,10 +8,11 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from mixrank import datasets, get, pl, r, tl
     from mixrank.api import estimate_effects, fit_prior, rank
-    from mixrank.effects import Effects
-    from mixrank.errors import InputError, MixrankWarning, SetAsideWarning
-    from mixrank.model.prior import MixturePrior
-    from mixrank.ranking import Ranking
+    from mixrank.core.effects import Effects
+    from mixrank.core.errors import InputError, MixrankWarning, SetAsideWarning
+    from mixrank.core.study import Study
+    from mixrank.priors.mixture import MixturePrior
+    from mixrank.results.ranking import Ranking
     from mixrank.simulation import simulate
 
 __version__ = "0.1.0"
@@ -23,6 +24,7 @@ __all__ = [
     "MixturePrior",
     "Ranking",
     "SetAsideWarning",
+    "Study",
     "datasets",
     "estimate_effects",
     "fit_prior",
@@ -36,12 +38,13 @@ __all__ = [
 
 # Names load on first use, so that `mixrank --help` and `import mixrank` start at once.
 _HOMES = {
-    "Effects": "effects",
-    "InputError": "errors",
-    "MixrankWarning": "errors",
-    "MixturePrior": "model.prior",
-    "Ranking": "ranking",
-    "SetAsideWarning": "errors",
+    "Effects": "core.effects",
+    "InputError": "core.errors",
+    "MixrankWarning": "core.errors",
+    "MixturePrior": "priors.mixture",
+    "Ranking": "results.ranking",
+    "SetAsideWarning": "core.errors",
+    "Study": "core.study",
     "estimate_effects": "api",
     "fit_prior": "api",
     "rank": "api",

@@ -11,10 +11,10 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
-from mixrank.cells import store
-from mixrank.errors import InputError
-from mixrank.inputs.labels import listing
-from mixrank.ranking import Ranking
+from mixrank.core.errors import InputError
+from mixrank.core.labels import listing
+from mixrank.results import store
+from mixrank.results.ranking import Ranking
 
 if TYPE_CHECKING:
     from anndata import AnnData

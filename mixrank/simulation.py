@@ -7,8 +7,8 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from mixrank.errors import InputError
-from mixrank.model.prior import MixturePrior
+from mixrank.core.errors import InputError
+from mixrank.priors.mixture import MixturePrior
 
 MAX_VALUES = 500_000_000
 _DEFAULT_PRIOR = MixturePrior(np.array([0.8, 0.1, 0.1]), np.array([0, 0.5, -0.5]), np.array([0, 0.25, 0.25]))

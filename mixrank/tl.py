@@ -9,18 +9,19 @@ from typing import TYPE_CHECKING, Any, Literal
 
 import pandas as pd
 
-from mixrank import api
-from mixrank.cells import store
-from mixrank.cells.groups import Question, as_list, column, means_rest, observations
-from mixrank.cells.read import read
-from mixrank.cells.workers import in_threads
-from mixrank.effects import Effects
-from mixrank.errors import InputError, SetAsideWarning
-from mixrank.inputs.labels import find, match_level, spell, tidy_labels
-from mixrank.inputs.options import Scale
-from mixrank.model.prior import MixturePrior
-from mixrank.ranking import Ranking
-from mixrank.table import By, Direction, check_settings
+from mixrank.core.effects import Effects
+from mixrank.core.errors import InputError, SetAsideWarning
+from mixrank.core.labels import find, match_level, spell, tidy_labels
+from mixrank.core.options import Scale
+from mixrank.core.workers import in_threads
+from mixrank.priors.catalogue import model_of
+from mixrank.priors.fit import fit_model
+from mixrank.priors.mixture import MixturePrior
+from mixrank.readers.cells.groups import Question, as_list, column, means_rest, observations
+from mixrank.readers.cells.replicates import read
+from mixrank.results import store
+from mixrank.results.ranking import Ranking
+from mixrank.results.table import By, Direction, check_settings
 
 if TYPE_CHECKING:
     from anndata import AnnData
@@ -110,7 +111,7 @@ def rank_genes(
         )
     direction = direction or ("up" if reference is None else "both")
     check_settings(direction, by, k)
-    api.check_model(prior)
+    model_of(prior)
 
     source = read(
         adata,
@@ -129,7 +130,7 @@ def rank_genes(
     def answer(question: Question) -> Ranking | InputError:
         try:
             effects = _labelled(source.effects(question), question)
-            return api.rank_effects(effects, prior, direction, by, k)
+            return Ranking(effects, fit_model(effects, prior), direction, by, int(k))
         except InputError as error:
             return error
 

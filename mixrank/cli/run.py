@@ -15,8 +15,8 @@ from typing import Any
 
 import mixrank
 from mixrank.cli.arguments import build_parsers, in_shell_terms, number_or_text
-from mixrank.errors import InputError
-from mixrank.files.atomic import check_writable
+from mixrank.core.atomic import check_writable
+from mixrank.core.errors import InputError
 
 _BAD_INPUT, _INTERRUPTED, _PIPE_CLOSED = 2, 130, 141
 
@@ -77,7 +77,7 @@ def _rank(
     save_prior: str | None = None,
     **options: Any,
 ) -> mixrank.Ranking:
-    from mixrank.files.write import table_format, write_text
+    from mixrank.results.export import table_format, write_text
 
     if "-" in output and sys.stdout is None:
         raise InputError("Standard output is closed. Name a file for the table with -o.")
@@ -143,7 +143,7 @@ def _words(words: list[str]) -> list[str]:
 
 
 def _prior(word: str) -> str | mixrank.MixturePrior:
-    from mixrank.model.prior import MODELS
+    from mixrank.priors.catalogue import MODELS
 
     if word.lower() in MODELS:
         return word.lower()

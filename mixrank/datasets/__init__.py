@@ -7,8 +7,8 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from mixrank.core.study import Study
 from mixrank.datasets.gse2034 import breast_cancer
-from mixrank.inputs.study import Study
 
 __all__ = ["breast_cancer", "leukemia"]
 

@@ -11,8 +11,8 @@ from typing import TypeVar
 import numpy as np
 import pandas as pd
 
-from mixrank.errors import InputError
-from mixrank.inputs.study import Study
+from mixrank.core.errors import InputError
+from mixrank.core.study import Study
 
 MATRIX = "GSE2034_series_matrix.txt.gz"
 OUTCOMES = "GSE2034_outcomes.txt"
@@ -100,7 +100,7 @@ def _obtain(path: Path, read: Callable[[Path], Content], download: bool) -> Cont
 
 
 def _read_matrix(path: Path) -> pd.DataFrame:
-    from mixrank.files.load import load
+    from mixrank.readers.files.load import load
 
     series = load(path)
     if not isinstance(series, Study):

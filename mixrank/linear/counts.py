@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import numpy as np
 
-from mixrank.arrays import Floats
-from mixrank.linear.fit import Fit, fit_genes, gene_chunks
+from mixrank.core.arrays import Floats
+from mixrank.linear.basis import LinearModel
+from mixrank.linear.least_squares import Fit, fit_genes, gene_chunks
 from mixrank.linear.lowess import lowess
-from mixrank.linear.model import LinearModel
 
 _SPAN = 0.5
 _TABLE_SIZE = 1 << 15

@@ -5,7 +5,7 @@ from __future__ import annotations
 import numpy as np
 from numpy.typing import NDArray
 
-from mixrank.arrays import Flags, Floats
+from mixrank.core.arrays import Flags, Floats
 
 MIN_COUNT = 10
 MIN_TOTAL = 15

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from mixrank.arrays import Floats
+from mixrank.core.arrays import Floats
 
 _KNOTS = 101
 _BINS = 1000

@@ -8,9 +8,9 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 
-from mixrank.arrays import Floats
-from mixrank.errors import InputError
-from mixrank.ranking import Ranking
+from mixrank.core.arrays import Floats
+from mixrank.core.errors import InputError
+from mixrank.results.ranking import Ranking
 
 # From Okabe and Ito's palette, which stays distinct under the common kinds of colour blindness.
 UP, DOWN, MODEL = "#D55E00", "#0072B2", "#009E73"

@@ -9,7 +9,7 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import LogLocator, NullFormatter, StrMethodFormatter
 from scipy.optimize import linear_sum_assignment
 
-from mixrank.arrays import Floats
+from mixrank.core.arrays import Floats
 from mixrank.pl.canvas import (
     DOWN,
     GREY,
@@ -25,7 +25,7 @@ from mixrank.pl.canvas import (
     scored,
     with_units,
 )
-from mixrank.ranking import Ranking
+from mixrank.results.ranking import Ranking
 
 
 def top_genes(ranking: Ranking, n: int = 20, *, labels: str | None = None, ax: Any = None) -> Any:

@@ -9,12 +9,10 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import NullFormatter, StrMethodFormatter
 from scipy.special import stdtr
 
-from mixrank.arrays import Floats
-from mixrank.checks import differential_cdf, predictive_z_cdf, z_scores
-from mixrank.model.prior import KNOWN_VARIANCE_MODELS
+from mixrank.core.arrays import Floats
 from mixrank.pl.canvas import INK, LITERAL, MODEL, PALE, axes_for, scored, with_units
-from mixrank.prepare import as_given, observed
-from mixrank.ranking import Ranking
+from mixrank.results.checks import differential_cdf, predictive_z_cdf, z_scores
+from mixrank.results.ranking import Ranking
 
 BINS = 81  # An odd number puts zero in the middle of a bin.
 
@@ -52,8 +50,7 @@ def fit_check(ranking: Ranking, *, ax: Axes | None = None) -> Axes:
     edges = _histogram(axes, z_scores(ranking), least_range=5, label="observed")
 
     # Noise follows a t distribution even where the model takes the variances as known.
-    effects, model = ranking.effects, ranking.prior.model
-    df = (as_given(effects) if model in KNOWN_VARIANCE_MODELS else observed(effects, model)).df
+    df = np.minimum(ranking.fit.data.plain.df, ranking.fit.data.genes.df)
     typical_df = np.quantile(df, np.linspace(0.025, 0.975, 20), method="nearest")
     noise = stdtr(typical_df[:, None], edges).mean(axis=0)
     centres = (edges[1:] + edges[:-1]) / 2

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from mixrank.pl.canvas import LITERAL, axes_for, cloud, highlight, scored, with_units
-from mixrank.ranking import Ranking
+from mixrank.results.ranking import Ranking
 
 
 def rpm_comparison(ranking: Ranking, *, ax: Any = None) -> Any:

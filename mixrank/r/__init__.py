@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from anndata import AnnData
 
-    from mixrank.ranking import Ranking
+    from mixrank.results.ranking import Ranking
 
 __all__ = ["read_rds", "to_anndata", "to_r"]
 
@@ -17,7 +17,7 @@ __all__ = ["read_rds", "to_anndata", "to_r"]
 
 def read_rds(path: str | os.PathLike[str]) -> Any:
     """The R object in an .rds file. Like a pickle, such a file can run code: read only trusted ones."""
-    from mixrank.r import session
+    from mixrank.readers.r import session
 
     return session.call("read_rds", os.fspath(path))
 
@@ -28,14 +28,14 @@ def to_anndata(container: Any) -> AnnData:
     The first assay becomes `X` and the others layers; a sparse one stays sparse. Reduced dimensions go
     to `obsm`, PCA as "X_pca".
     """
-    from mixrank.r import containers, session
+    from mixrank.readers.r import containers, session
 
     return containers.whole_anndata(session.fetch("extract_container", container))
 
 
 def to_r(ranking: Ranking) -> Any:
     """A ranking as the S4Vectors DataFrame that the R package's `mixRank()` returns."""
-    from mixrank.r import session
-    from mixrank.r.ranking import ranking_parts
+    from mixrank.r.result_frame import ranking_parts
+    from mixrank.readers.r import session
 
     return session.call("ranking_frame", ranking_parts(ranking))

@@ -9,11 +9,11 @@ from typing import Any
 import numpy as np
 
 import mixrank
-from mixrank.inputs.labels import listing
-from mixrank.r import wire
-from mixrank.r.inputs import extracted_effects
-from mixrank.r.ranking import ranking_from_state, ranking_parts
-from mixrank.r.wire import plain
+from mixrank.core.labels import listing
+from mixrank.r.result_frame import ranking_from_state, ranking_parts
+from mixrank.readers.r import wire
+from mixrank.readers.r.extracted import extracted_effects
+from mixrank.readers.r.wire import plain
 
 
 def serve(request: wire.Node) -> wire.Node:
@@ -51,7 +51,7 @@ def _rerank(state: dict[str, Any], settings: dict[str, Any]) -> dict[str, Any]:
 def _plot(state: dict[str, Any], name: Any, options: Any, path: Any, inches: Any) -> None:
     from matplotlib import pyplot
 
-    from mixrank.files.atomic import replacing
+    from mixrank.core.atomic import replacing
 
     with pyplot.ioff():
         axes = getattr(mixrank.pl, plain(name))(ranking_from_state(state), **dict(plain(options)))

@@ -14,12 +14,13 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from matplotlib import style
 from matplotlib.figure import Figure
 
-from mixrank import __version__, pl, summary
-from mixrank.files.atomic import replacing
+from mixrank import __version__, pl
+from mixrank.core.atomic import replacing
+from mixrank.core.column_names import SCORES
 from mixrank.pl.canvas import PANEL, scored
-from mixrank.ranking import Ranking
-from mixrank.report.methods import methods_paragraph, references_in
-from mixrank.table import COLUMNS
+from mixrank.report.methods import methods_paragraph, references
+from mixrank.results import summary
+from mixrank.results.ranking import Ranking
 
 MOST_ROWS = 500
 
@@ -47,13 +48,13 @@ def write_report(ranking: Ranking, path: str | os.PathLike[str]) -> None:
             signal=signal,
             n_ranked=n_ranked,
             pictures=_pictures(ranking, labels),
-            top=top[list(COLUMNS)],
+            top=top[list(SCORES)],
             labels=None if labels is None else top[labels].astype("string").fillna(""),
             # Enough to give a typical standard error two digits.
             decimals=max(1 - math.floor(math.log10(top["se"].median())), 0),
-            columns=COLUMNS,
+            columns=SCORES,
             methods=paragraph,
-            references=references_in(paragraph),
+            references=references(ranking),
             version=__version__,
         )
         draft.write_text(page, encoding="utf-8")

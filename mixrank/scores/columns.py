@@ -3,14 +3,16 @@
 from __future__ import annotations
 
 from dataclasses import replace
+from functools import cached_property
 
 import numpy as np
 
-from mixrank.arrays import Floats, Ints
-from mixrank.model.lattice import Lattice
-from mixrank.model.observed import Observed
-from mixrank.model.posterior import posterior_of
-from mixrank.model.prior import MixturePrior
+from mixrank.core.arrays import Floats, Ints
+from mixrank.priors.fit import Fit
+from mixrank.priors.lattice import Lattice
+from mixrank.priors.mixture import MixturePrior
+from mixrank.priors.observed import Observed
+from mixrank.priors.posterior import Posterior
 from mixrank.scores.paper import rank_posterior_mean, tail_probability
 from mixrank.scores.positions import position_quantiles, top_probability
 from mixrank.scores.sizes import SIGNS, Direction, Ladder, Sizes, size_of
@@ -24,33 +26,52 @@ _SHARP = 15
 _MOST_SHARP = 50_000
 
 
-def posterior_columns(
-    prior: MixturePrior, genes: Observed, direction: Direction, k: int
-) -> dict[str, Floats]:
-    """Every column that the posterior gives, but for those that come from sorting."""
-    # Under a prior centred on zero, a negative estimate is the mirror image of a positive one.
-    folded = direction == "both" and not prior.means.any()
-    signs = np.where(folded & (genes.estimate < 0), -1.0, 1.0)
-    genes = replace(genes, estimate=signs * genes.estimate)
+class Scores:
+    """The columns that one fit's posterior gives, but for those that come from sorting.
 
-    lattice = _lattice(prior, genes)
-    columns = _effect_columns(prior, lattice, genes, direction)
-    if len(lattice.corners) > 1:
-        lattice = lattice.with_exact(_too_precise(columns, genes, direction, k), genes)
-    columns |= _rank_columns(prior, lattice, columns["ppde"], direction, k)
+    Those that set a gene against all others cost most, and are computed only when they are asked for.
+    """
 
-    low, high = columns["pm_low"], columns["pm_high"]
-    columns["pm"] *= signs
-    columns["pm_low"], columns["pm_high"] = np.where(signs > 0, (low, high), (0.0 - high, 0.0 - low))
-    return columns
+    def __init__(self, fit: Fit, direction: Direction, k: int) -> None:
+        self._fit, self._direction, self._k = fit, direction, k
+        genes = fit.data.genes
+        if fit.borrowed:
+            self._signs, self._genes, self._lattice = np.ones(len(genes)), genes, Lattice.exact(genes)
+            return
+        # Under a prior centred on zero, a negative estimate is the mirror image of a positive one.
+        folded = direction == "both" and not fit.prior.means.any()
+        self._signs = np.where(folded & (genes.estimate < 0), -1.0, 1.0)
+        self._genes = replace(genes, estimate=self._signs * genes.estimate)
+        self._lattice = _lattice(fit.prior, self._genes)
+
+    @cached_property
+    def of_effects(self) -> dict[str, Floats]:
+        """The columns that depend on one gene alone."""
+        columns = _effect_columns(self._posterior, self._lattice, self._genes, self._direction)
+        low, high, signs = columns["pm_low"], columns["pm_high"], self._signs
+        columns["pm"] *= signs
+        columns["pm_low"], columns["pm_high"] = np.where(signs > 0, (low, high), (0.0 - high, 0.0 - low))
+        return columns
+
+    @cached_property
+    def of_ranks(self) -> dict[str, Floats]:
+        """The columns that set a gene against all others."""
+        lattice, posterior, columns = self._lattice, self._posterior, self.of_effects
+        if len(lattice.corners) > 1:
+            exact = _too_precise(columns, self._genes, self._direction, self._k)
+            lattice = lattice.with_exact(exact, self._genes)
+            posterior = self._fit.posterior_at(lattice.points)
+        return _rank_columns(posterior, lattice, columns["ppde"], self._direction, self._k)
+
+    @cached_property
+    def _posterior(self) -> Posterior:
+        return self._fit.borrowed or self._fit.posterior_at(self._lattice.points)
 
 
-def exceedance(prior: MixturePrior, genes: Observed, direction: Direction, size: float) -> Floats:
+def exceedance(fit: Fit, direction: Direction, size: float) -> Floats:
     """P(effect beyond `size` in the direction), gene by gene."""
-    parts = []
-    for chunk in genes.chunks(2000):
-        posterior = posterior_of(prior, chunk)
-        parts.append(np.sum([posterior.beyond(size, sign) for sign in SIGNS[direction]], axis=0))
+    posteriors = [fit.borrowed] if fit.borrowed else map(fit.posterior_at, fit.data.genes.chunks(2000))
+    parts = [np.sum([part.beyond(size, sign) for sign in SIGNS[direction]], axis=0) for part in posteriors]
     return np.minimum(np.concatenate(parts), 1)
 
 
@@ -64,10 +85,9 @@ def _lattice(prior: MixturePrior, genes: Observed) -> Lattice:
 
 
 def _effect_columns(
-    prior: MixturePrior, lattice: Lattice, genes: Observed, direction: Direction
+    posterior: Posterior, lattice: Lattice, genes: Observed, direction: Direction
 ) -> dict[str, Floats]:
-    """The columns that depend on one gene alone. Each is interpolated on its straightest scale."""
-    posterior = posterior_of(prior, lattice.points)
+    """Each is interpolated on its straightest scale."""
     low, high = posterior.interval(_EFFECT_LEVEL)
     in_units = {"pm": posterior.mean(), "pm_sd": posterior.sd(), "pm_low": low, "pm_high": high}
     columns = {
@@ -94,13 +114,12 @@ def _too_precise(columns: dict[str, Floats], genes: Observed, direction: Directi
 
 
 def _rank_columns(
-    prior: MixturePrior, lattice: Lattice, ppde: Floats, direction: Direction, k: int
+    posterior: Posterior, lattice: Lattice, ppde: Floats, direction: Direction, k: int
 ) -> dict[str, Floats]:
-    """The columns that set a gene against all others."""
     points, counts = lattice.points, lattice.counts()
-    sizes = Sizes.of(posterior_of(prior, points), direction)
+    sizes = Sizes.of(posterior, direction)
     # Small problems can afford finer steps, and many sharp genes need them.
-    steps = np.clip((2e5 if prior.model == "adaptive" else 3e6) / max(sizes.weights.size, 1), 24, 4096)
+    steps = np.clip((3e6 if len(posterior.weights) < 3 else 2e5) / max(sizes.weights.size, 1), 24, 4096)
     many_sharp = counts[np.abs(points.estimate) > 2 * _SHARP * points.se].sum() > 300
     per_fold = 24 if many_sharp else np.clip(steps / 40, 4, 24)
     # A step holds 3 / per_fold genes at the top, and 1 / per_fold of the genes above it further down.

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from mixrank.arrays import Floats
+from mixrank.core.arrays import Floats
 
 
 def svalues(lfsr: Floats) -> Floats:
@@ -18,6 +18,14 @@ def svalues(lfsr: Floats) -> Floats:
     last_of_ties = np.flatnonzero(np.r_[ascending[1:] != ascending[:-1], True])
     result = np.empty_like(lfsr)
     result[order] = np.repeat(running_mean[last_of_ties], np.diff(last_of_ties, prepend=-1))
+    return result
+
+
+def adjusted_pvalues(pvalues: Floats) -> Floats:
+    """Benjamini and Hochberg's (1995). scipy.stats has them too, but takes a second to import."""
+    order = np.argsort(pvalues)[::-1]
+    result = np.empty_like(pvalues)
+    result[order] = np.minimum.accumulate(pvalues[order] * len(order) / np.arange(len(order), 0, -1))
     return result
 
 

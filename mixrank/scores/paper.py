@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from mixrank.arrays import Flags, Floats
+from mixrank.core.arrays import Flags, Floats
 from mixrank.scores.sizes import Ladder
 
 

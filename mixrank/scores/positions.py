@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from mixrank.arrays import Flags, Floats, Ints
+from mixrank.core.arrays import Flags, Floats, Ints
 from mixrank.scores.sizes import Ladder
 
 _BINS = 16

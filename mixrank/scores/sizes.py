@@ -10,8 +10,8 @@ from typing import Literal, TypeAlias
 import numpy as np
 from scipy.special import ndtr
 
-from mixrank.arrays import Flags, Floats
-from mixrank.model.posterior import Posterior
+from mixrank.core.arrays import Flags, Floats
+from mixrank.priors.posterior import Posterior
 
 Direction: TypeAlias = Literal["both", "up", "down"]
 SIGNS = {"both": (1, -1), "up": (1,), "down": (-1,)}

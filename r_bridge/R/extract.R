@@ -1,1 +1,1 @@
-../../mixrank/r/extract.R
+../../mixrank/readers/r/extract.R

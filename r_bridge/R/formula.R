@@ -1,1 +1,1 @@
-../../mixrank/r/formula.R
+../../mixrank/readers/r/formula.R

@@ -1,1 +1,1 @@
-../../mixrank/r/ranking.R
+../../mixrank/readers/r/ranking.R

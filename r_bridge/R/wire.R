@@ -1,1 +1,1 @@
-../../mixrank/r/wire.R
+../../mixrank/readers/r/wire.R

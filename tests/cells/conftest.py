@@ -4,7 +4,7 @@ import pandas as pd
 import pytest
 from scipy import sparse
 
-from mixrank.cells import blocks
+from mixrank.readers.cells import blocks
 
 
 @pytest.fixture(autouse=True)

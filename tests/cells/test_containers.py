@@ -14,8 +14,9 @@ from distributed import Client, LocalCluster
 from scipy import sparse
 
 import mixrank
-from mixrank.cells import blocks, workers
-from mixrank.cells.open import open_anndata
+from mixrank.core import workers
+from mixrank.readers.cells import blocks
+from mixrank.readers.cells.on_disk import open_anndata
 
 pytestmark = pytest.mark.filterwarnings("ignore::mixrank.SetAsideWarning", "ignore:Writing zarr")
 

@@ -235,6 +235,6 @@ def test_bad_arguments_name_the_remedy(options, message, logged):
 def test_too_few_genes_and_too_many_groups(cells, monkeypatch):
     with pytest.raises(InputError, match="Pass all genes"):
         mixrank.tl.rank_genes(cells[:, :5].copy(), "type")
-    monkeypatch.setattr("mixrank.cells.groups.MAX_GROUP_VALUES", 10_000)
+    monkeypatch.setattr("mixrank.readers.cells.groups.MAX_GROUP_VALUES", 10_000)
     with pytest.raises(InputError, match="900 groups"):
         mixrank.tl.rank_genes(cells, cells.obs_names)

@@ -16,7 +16,7 @@ from pandas.testing import assert_frame_equal
 import mixrank
 from mixrank.cli import main
 from mixrank.cli.arguments import build_parsers, in_shell_terms
-from mixrank.inputs.options import InputOptions
+from mixrank.core.options import InputOptions
 
 SHEET = "rank m.tsv --samples s.csv"
 TWO_GROUPS = f"{SHEET} --group group --reference control"

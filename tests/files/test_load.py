@@ -11,9 +11,9 @@ from hypothesis import strategies as st
 from pandas.testing import assert_frame_equal
 
 from mixrank import InputError, SetAsideWarning
-from mixrank.files import source
-from mixrank.files.load import load, load_samples
-from mixrank.files.text import read_text
+from mixrank.readers.files import source
+from mixrank.readers.files.load import load, load_samples
+from mixrank.readers.files.text import read_text
 
 CLEAN = "gene,a,b,c\nNA,1.5,2,-3.25\n001,4.5,,6e-1\nSEPT2,7.125,8,1234.5\n"
 MATRIX = pd.DataFrame(

@@ -7,8 +7,8 @@ import pytest
 from pandas.testing import assert_frame_equal
 
 from mixrank import InputError, SetAsideWarning
-from mixrank.files.atomic import replacing
-from mixrank.files.write import write_table
+from mixrank.core.atomic import replacing
+from mixrank.results.export import write_table
 
 TABLE = pd.DataFrame(
     {

@@ -4,9 +4,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 
-from mixrank.linear import fit as fit_module
-from mixrank.linear.fit import fit_genes
-from mixrank.linear.model import linear_model
+from mixrank.linear import least_squares as fit_module
+from mixrank.linear.basis import linear_model
+from mixrank.linear.least_squares import fit_genes
 
 
 def one_gene(values, design, contrast, weights):

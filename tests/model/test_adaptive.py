@@ -3,7 +3,7 @@ import pytest
 
 import mixrank
 from mixrank import Effects, MixturePrior
-from mixrank.model.mixing import mixing_weights
+from mixrank.priors.mixing import mixing_weights
 
 NULL = MixturePrior([1], [0], [0])
 SPARSE = MixturePrior([0.9, 0.1], [0, 0], [0, 0.8])

@@ -12,7 +12,7 @@ from scipy import stats
 
 import mixrank
 from mixrank import Effects, InputError, MixturePrior, pl
-from mixrank.effects import Comparison
+from mixrank.core.comparison import Comparison
 
 PLOTS = {
     pl.top_genes: (1, 2),

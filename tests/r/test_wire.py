@@ -7,7 +7,7 @@ pytestmark = pytest.mark.r
 
 @pytest.fixture
 def session():
-    from mixrank.r import session
+    from mixrank.readers.r import session
 
     return session
 

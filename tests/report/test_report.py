@@ -11,9 +11,9 @@ from anndata import AnnData
 
 import mixrank
 from mixrank import InputError, MixturePrior
-from mixrank.effects import Comparison
+from mixrank.core.comparison import Comparison
 from mixrank.report import page, write_report
-from mixrank.report.methods import REFERENCES, methods_paragraph, references_in
+from mixrank.report.methods import methods_paragraph
 
 STUDY = mixrank.simulate(400, 6, seed=1)
 

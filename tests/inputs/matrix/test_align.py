@@ -6,7 +6,7 @@ from pandas.testing import assert_frame_equal
 from scipy import sparse
 
 from mixrank import InputError, SetAsideWarning, estimate_effects
-from mixrank.inputs.study import Study
+from mixrank.core.study import Study
 
 
 def compare(values, sheet):

@@ -4,7 +4,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 from mixrank import InputError, SetAsideWarning, estimate_effects, rank
-from mixrank.inputs.study import Study
+from mixrank.core.study import Study
 
 
 @pytest.fixture

@@ -1,0 +1,155 @@
+"""Group labels and column names, as people type them."""
+
+from __future__ import annotations
+
+import re
+import unicodedata
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from mixrank.core.errors import InputError
+
+_BASELINE = re.compile(
+    r"control|ctrl|ctl|ref(erence)?|baseline|before|healthy|normal|mock|placebo|sham|dmso|vehicle"
+    r"|untreated|unstim(ulated)?|wt|wild.?type"
+)
+
+
+def spell(label: Any) -> str:
+    """A label as text, without stray spaces; 3, 3.0 and " 3" all give "3"."""
+    if isinstance(label, float | np.floating) and float(label).is_integer():
+        label = int(label)
+    return " ".join(str(label).split())
+
+
+def fold(label: Any) -> str:
+    """What the ways to type one label share: no letter case, Unicode variant or closing full stop."""
+    return unicodedata.normalize("NFKC", spell(label)).casefold().removesuffix(".")
+
+
+def listing(names: Iterable[Any], most: int = 8) -> str:
+    """The first few names, quoted, for a message."""
+    quoted = [repr(spell(name)) for name in names]
+    return ", ".join(quoted[:most]) + (f" and {len(quoted) - most:,} more" if len(quoted) > most else "")
+
+
+def find(choices: Iterable[Any], wanted: Any) -> Any:
+    """The one choice that `wanted` names, or None. An exact spelling beats one in another letter case."""
+    choices = list(choices)
+    for key in (str, spell, fold):
+        found = [choice for choice in choices if key(choice) == key(wanted)]
+        if len(found) == 1:
+            return found[0]
+    return None
+
+
+def match_level(labels: Iterable[Any], wanted: Any) -> Any:
+    """The label that `wanted` names, as `labels` has it, so that "3" finds 3 and "wt" finds "WT"."""
+    levels = pd.Series(labels).dropna().unique()
+    level = find(levels, wanted)
+    if level is None:
+        with suppress(ValueError, TypeError):  # A file's 1.0 or 0.50 has become the label 1 or 0.5.
+            level = find(levels, float(wanted))
+    if level is None:
+        raise InputError(f"There is no group {spell(wanted)!r}. The groups are {listing(levels, 20)}.")
+    return level
+
+
+def match_column(samples: pd.DataFrame, wanted: Any) -> Any:
+    """The name of the column of `samples` that `wanted` names."""
+    name = find(samples.columns, wanted)
+    if name is not None:
+        return name
+    if sum(fold(column) == fold(wanted) for column in samples.columns) > 1:
+        raise InputError(f"The samples have several columns named {wanted!r}. Rename all but one.")
+    if samples.columns.empty:
+        raise InputError(f"{wanted!r} names a column of a sample sheet, but there is none. Pass `samples=`.")
+    raise InputError(f"The samples have no column {wanted!r}. They have {listing(samples.columns, 20)}.")
+
+
+def tidy_labels(labels: pd.Series, named: Sequence[Any] = ()) -> pd.Series:
+    """Labels as categorical text: blanks are missing, and spellings of one label are merged.
+
+    `named` holds the groups that the caller asked to compare. A Categorical keeps its order.
+    """
+    given = labels.astype("category")
+    spelt = [spell(level) for level in given.cat.categories]
+    codes = given.cat.codes.to_numpy()
+    counts: Counter[str] = Counter()
+    for label, count in zip(spelt, np.bincount(codes[codes >= 0], minlength=len(spelt)), strict=True):
+        if label and count:
+            counts[label] += int(count)
+    usual = _usual_spellings(counts, named)
+    levels = pd.Index(list(dict.fromkeys(usual[label] for label in spelt if label in usual)), dtype=object)
+    recoded = np.append(levels.get_indexer([usual.get(label) for label in spelt]), -1)
+    tidy = pd.Categorical.from_codes(recoded[codes], levels, ordered=given.cat.ordered)
+    return pd.Series(tidy, index=labels.index, name=labels.name)
+
+
+def choose_levels(labels: pd.Series, case: Any, reference: Any) -> tuple[pd.Series, str, str]:
+    """Tidied labels, the case and the reference. One that is not named must follow from the labels."""
+    tidy = tidy_labels(labels, [name for name in (case, reference) if name is not None])
+    levels = list(tidy.cat.categories)
+    if len(levels) < 2:
+        found = f"Every sample is in one group, {levels[0]!r}" if levels else "No sample has a group label"
+        raise InputError(f"{found}. A comparison needs two groups.")
+    case, reference = (None if name is None else match_level(levels, name) for name in (case, reference))
+    if reference is None and case is not None and len(levels) == 2:
+        reference = levels[1 - levels.index(case)]
+    if reference is None and case != levels[0] and _first_is_reference(labels, levels):
+        reference = levels[0]
+    if reference is None:
+        raise InputError(
+            f"Say which group is the baseline, with `reference=`. The groups are {listing(levels, 20)}."
+        )
+    if case is None and len(levels) > 2:
+        raise InputError(
+            f"There are {len(levels)} groups: {listing(levels, 20)}. "
+            f"Say which to compare with {reference!r}, with `case=`."
+        )
+    if case == reference:
+        raise InputError(f"The case and the reference are both {case!r}. Name two different groups.")
+    return tidy, levels[1 - levels.index(reference)] if case is None else case, reference
+
+
+def _usual_spellings(counts: Counter[str], named: Sequence[Any]) -> dict[str, str]:
+    """Map each spelling to the commonest with the same `fold`."""
+    spellings: dict[str, list[str]] = {}
+    for label in sorted(counts, key=lambda label: (-counts[label], label)):
+        spellings.setdefault(fold(label), []).append(label)
+    # Letter case can carry meaning, as in the genotypes AA, Aa and aa.
+    if len(spellings) == 1 or len({fold(name) for name in named}) < len({spell(name) for name in named}):
+        return {label: label for label in counts}
+    expects_two = len(named) == 1 and len(spellings) == 2
+    for name in named:
+        alike = spellings.get(fold(name), [])
+        if len(alike) > 1 and counts[alike[1]] > 1 and not expects_two:
+            raise InputError(
+                f"The labels {listing(alike)} differ only in letter case or typing. If they are one group, "
+                "spell them alike; if not, rename one."
+            )
+    return {label: alike[0] for alike in spellings.values() for label in alike}
+
+
+def _first_is_reference(labels: pd.Series, levels: list[str]) -> bool:
+    if list(map(fold, levels)) in (["false", "true"], ["0", "1"]):
+        return True
+    if not isinstance(labels.dtype, pd.CategoricalDtype):
+        return False
+    if labels.cat.ordered or _BASELINE.fullmatch(levels[0].casefold()):
+        return True
+    if any(_BASELINE.fullmatch(level.casefold()) for level in levels):
+        return False
+    # pandas and AnnData sort categories unasked, so only another order shows a choice.
+    given = labels.cat.categories
+    in_order = (list(given) == sorted(given, key=key) for key in (str, fold, _natural))
+    return not (given.is_monotonic_increasing or any(in_order))
+
+
+def _natural(label: Any) -> str:
+    return re.sub(r"\d+", lambda digits: digits[0].zfill(20), str(label))

@@ -1,0 +1,1 @@
+"""Steps of reading R objects."""

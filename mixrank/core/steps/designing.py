@@ -1,0 +1,1 @@
+"""Steps of matching samples, and of choosing the scale and the design."""

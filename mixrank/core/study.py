@@ -1,0 +1,46 @@
+"""`Study`: a matrix with what is known about its samples and genes."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Any
+
+import pandas as pd
+
+from mixrank.core.arrays import Floats
+from mixrank.core.options import Scale
+from mixrank.core.steps import Step
+
+
+@dataclass(frozen=True, eq=False)
+class Study:
+    """What a container or a file holds, before any comparison is chosen."""
+
+    values: pd.DataFrame
+    """Genes x samples."""
+    samples: pd.DataFrame | None = None
+    """One row for each column of `values`, in the same order."""
+    annotations: pd.DataFrame | None = None
+    """One row for each row of `values`, in the same order."""
+    scale: Scale | None = None
+    """The scale of `values`, where the container states it."""
+    weights: Floats | None = None
+    """Precision weights, genes x samples, as in a voom EList."""
+    library_sizes: Floats | None = None
+    """Normalised library sizes of counts, where the container already has them."""
+    notes: tuple[str, ...] = ()
+    """Remarks for the summary."""
+    offsets: Floats | None = None
+    """Genes x samples, for counts: the natural log of what each count is relative to, library size included,
+    as edgeR's `offset` is. They replace `library_sizes` and all normalisation. A constant for each gene
+    makes no difference."""
+    block: str | None = None
+    """The column of `samples` that names the subjects, where the reader knows it."""
+    set_aside: Any = None
+    """For each gene, why it must not be used, such as "flagged as a decoy"; empty for a usable gene."""
+    source: str | None = None
+    """What to call the values, such as "pseudobulk counts of adata.X", if their scale does not say it."""
+    units: str | None = None
+    """The units of an effect, where the reader knows more than the scale tells."""
+    steps: tuple[Step, ...] = ()
+    """What the reader did."""

@@ -1,0 +1,1 @@
+"""From a sample sheet and a question to a model matrix and its contrasts."""

@@ -1,1 +1,0 @@
-"""Readers that turn matrices and result tables into `Effects`."""

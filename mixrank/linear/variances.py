@@ -1,0 +1,79 @@
+"""Moderated variances with a trend on mean expression (Smyth 2004; Law et al. 2014)."""
+
+from __future__ import annotations
+
+import numpy as np
+from scipy.special import chdtri, digamma, polygamma
+
+from mixrank.core.arrays import Flags, Floats
+
+MIN_GENES_FOR_TREND = 30
+# Relative to the median: the logarithm of a constant gene's variance must not steer the fit.
+_LEAST_VARIANCE = 1e-5
+
+
+def moderate(variance: Floats, df: Floats, mean: Floats) -> tuple[Floats, Floats]:
+    """Return each gene's posterior variance and its total degrees of freedom."""
+    informative = (df > 0) & np.isfinite(variance)
+    variance = np.where(informative, variance, 0.0)
+    typical = np.median(variance[informative & (variance > 0)])
+    informative &= variance > 1e-20 * typical
+
+    # log s^2 is log sigma^2 plus a log chi-squared, whose mean and variance are known.
+    half, place = np.unique(df[informative] / 2, return_inverse=True)
+    log_variance = np.log(np.maximum(variance[informative], _LEAST_VARIANCE * typical))
+    log_variance -= (digamma(half) - np.log(half))[place]
+    basis = _trend_basis(mean, informative)
+    coefficients, _, rank, _ = np.linalg.lstsq(basis[informative], log_variance)
+    trend = basis @ coefficients
+    spread = np.sum((log_variance - trend[informative]) ** 2) / max(len(log_variance) - rank, 1)
+    excess = spread - polygamma(1, half)[place].mean()
+
+    if excess <= 0:
+        return np.exp(trend), np.full(len(df), df.sum())
+    prior_half = _inverse_trigamma(excess)
+    prior_variance = np.exp(trend + digamma(prior_half) - np.log(prior_half))
+    total_df = df + 2 * prior_half
+    return (df * variance + 2 * prior_half * prior_variance) / total_df, np.minimum(total_df, df.sum())
+
+
+def may_be_unmoderated(variance: Floats, df: Floats) -> bool:
+    """Whether these could be plain sample variances, on few enough degrees of freedom to matter.
+
+    The smallest of those are spread at least as widely as a chi-squared's; moderation pulls them together.
+    """
+    if (
+        len(df) < 100
+        or not np.isfinite(df).all()
+        or (typical_df := np.quantile(df, 0.5, method="lower")) > 30
+    ):
+        return False
+    levels = np.array([0.01, 0.25])
+    observed, least = (
+        np.ptp(np.log(x)) for x in (np.quantile(variance, levels), chdtri(typical_df, 1 - levels))
+    )
+    return bool(observed > (0.9 - 3 / np.sqrt(len(df))) * least)
+
+
+def _trend_basis(mean: Floats, informative: Flags) -> Floats:
+    """A natural cubic spline with knots at the ends and the tertiles; a constant if there is no trend."""
+    knots = np.unique(np.quantile(mean[informative], [0, 1 / 3, 2 / 3, 1]))
+    if not np.ptp(knots) > 1e-6 * np.abs(knots).max() or informative.sum() < MIN_GENES_FOR_TREND:
+        return np.ones((len(informative), 1))
+    x, knots = ((values - knots[0]) / (knots[-1] - knots[0]) for values in (mean, knots))
+    past = np.maximum(x - knots[:, None], 0)
+    past *= past * past
+    bends = (past[:-1] - past[-1]) / (1 - knots[:-1, None])
+    return np.vstack([np.ones_like(x), x, bends[:-1] - bends[-1]]).T
+
+
+def _inverse_trigamma(value: float) -> float:
+    # 1 / trigamma is convex and nearly x - 1/2, so Newton's method on it descends straight to the root.
+    x = 0.5 + 1 / value
+    for _ in range(50):
+        trigamma = polygamma(1, x)
+        step = trigamma * (1 - trigamma / value) / polygamma(2, x)
+        x += step
+        if abs(step) < 1e-12 * x:
+            break
+    return float(x)

@@ -1,0 +1,43 @@
+"""What the statistics see of the genes."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import stdtr
+
+from mixrank.core.arrays import Floats, Ints
+
+
+@dataclass(frozen=True)
+class Observed:
+    """Arrays with one entry for each usable gene."""
+
+    estimate: Floats
+    se: Floats
+    df: Floats
+    """Infinite where `se` is known."""
+    coverage: Floats
+    """The share of samples in which the gene was measured."""
+    mean: Floats
+    """Average log expression; all NaN if unknown."""
+
+    def __len__(self) -> int:
+        return len(self.se)
+
+    def take(self, genes: Ints | slice) -> Observed:
+        return Observed(*(values[genes] for values in vars(self).values()))
+
+    def chunks(self, size: int) -> Iterator[Observed]:
+        return (self.take(slice(first, first + size)) for first in range(0, len(self), size))
+
+    def pvalues(self) -> Floats:
+        """Two-sided."""
+        return 2 * stdtr(self.df, -np.abs(self.estimate) / self.se)
+
+    @property
+    def variability(self) -> Floats:
+        """The standard error, discounted where it comes from poor detection and not from biology."""
+        return self.se * self.coverage

@@ -1,0 +1,106 @@
+"""Noise that genes share, learnt from the residuals. docs/model.md explains it.
+
+Each residual contrast is one more draw of the noise in the estimates. So a regression across genes, of
+the z-scores on the standardised residuals, finds the part of this study's noise that follows the usual
+patterns. Real effects often follow those patterns too, so only a share of that part is removed.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import expit, ndtri, stdtrit
+
+from mixrank.core.arrays import Floats
+
+MAX_SAMPLES = 2000
+_MOST_PATTERNS = 20
+_GENES_PER_PATTERN = 20
+_GENES_AT_ONCE = 1024
+_PRIOR_ODDS = 1.5
+"""That effects are unrelated to the noise's patterns, against following them."""
+
+
+@dataclass(frozen=True)
+class SharedNoise:
+    z_shift: Floats
+    """What to subtract from each gene's z-score."""
+    variance_left: Floats
+    """The share of each gene's residual variance that then remains."""
+    null_spread: float
+    """The sd of the log variance of null z-scores, between repeats of this study."""
+
+
+def shared_noise(z: Floats, residuals: Floats, sigma: Floats, df: int) -> SharedNoise | None:
+    """`residuals` is genes x samples with `df` degrees of freedom; `sigma` is the moderated residual sd."""
+    n_genes = len(z)
+    n_patterns = min(df, _MOST_PATTERNS, n_genes // _GENES_PER_PATTERN)
+    if df < 2 or n_patterns < 1 or residuals.shape[1] > MAX_SAMPLES:
+        return None
+    gram, squares = _gram(residuals, sigma)
+    variances, directions = (part[..., : -df - 1 : -1] for part in np.linalg.eigh(gram))
+    if variances[-1] < 1e-6 * variances[0] and n_genes > df:  # as when a sample was entered twice
+        return None
+    # Its square is twice the mean squared correlation between genes. Few residuals tell that poorly.
+    null_spread = np.sqrt(2 * np.var(variances / variances.mean()) / df) * stdtrit(df, 0.975) / ndtri(0.975)
+
+    patterns = np.ascontiguousarray(directions[:, :n_patterns].T) @ residuals.T / sigma
+    leading = variances[:n_patterns]
+    rest = variances[n_patterns:].mean() if df > n_patterns else leading[-1]
+    # The variance of one contrast given the others: what no pattern explains.
+    own = df / (np.sum(1 / leading) + (df - n_patterns) / rest)
+
+    slopes = _robust_slopes(z, patterns)
+    predicted = slopes @ patterns
+    share = _share_to_remove(slopes, (1 - own / leading) ** 2 / df, np.mean((z - predicted) ** 2) / own)
+
+    # A pattern may act more, or less, on the most variable genes.
+    log_sigma = np.log(sigma / np.median(sigma))
+    tilted = patterns * np.tanh(log_sigma / max(2 * np.median(np.abs(log_sigma)), 1e-3))
+    predicted += _robust_slopes(z - predicted, tilted) @ tilted
+
+    kept, kept_of_rest = (own / values + (1 - share) ** 2 * (1 - own / values) for values in (leading, rest))
+    change = (kept - kept_of_rest) @ patterns**2 / np.where(squares > 0, squares, 1)
+    return SharedNoise(share * predicted, kept_of_rest + change, float(null_spread))
+
+
+def _gram(residuals: Floats, sigma: Floats) -> tuple[Floats, Floats]:
+    """The standardised residuals' samples x samples mean products, and each gene's sum of squares."""
+    gram, squares = np.zeros((residuals.shape[1],) * 2), np.empty(len(sigma))
+    for first in range(0, len(sigma), _GENES_AT_ONCE):
+        genes = slice(first, first + _GENES_AT_ONCE)
+        standardised = residuals[genes].T * (1 / sigma[genes])
+        gram += standardised @ standardised.T
+        squares[genes] = np.einsum("sg,sg->g", standardised, standardised)
+    return gram / len(sigma), squares
+
+
+def _robust_slopes(z: Floats, patterns: Floats) -> Floats:
+    """Regress `z` on the patterns with Cauchy weights, so that large effects do not steer the fit."""
+    inverse = np.linalg.pinv(patterns @ patterns.T, hermitian=True)
+    slopes, errors = np.zeros(len(patterns)), z
+    for _ in range(4):
+        error_variance = max((np.median(np.abs(errors)) / 0.6745) ** 2, 1e-12)
+        weights = 1 / (1 + errors**2 / (4 * error_variance))
+        # Newton's method, with the curvature taken as the same for all genes.
+        slopes += inverse @ (patterns @ (weights * errors)) / np.mean(weights * (2 * weights - 1))
+        errors = z - slopes @ patterns
+    # James-Stein: among independent genes the slopes are sampling error, and go to zero.
+    chance = len(slopes) * error_variance / len(z)
+    return slopes * (1 - chance / max(np.mean((z - errors) ** 2), chance))
+
+
+def _share_to_remove(slopes: Floats, null_variances: Floats, inflation: float) -> float:
+    """How much of the predicted part is noise, beyond what shrinkage would take anyway.
+
+    `inflation` is the variance of the unpredicted z-scores, relative to noise. If effects follow the
+    patterns, the slopes are inflated as much, and nothing should be removed. If not, the slopes are as large
+    as `null_variances` say, and all should be. With no signal outside the patterns there is nothing to gain.
+    """
+    if inflation <= 1 or null_variances.sum() < 1e-12:
+        return 0.0
+    observed = np.sum(slopes**2) / null_variances.sum()
+    df = null_variances.sum() ** 2 / np.sum(null_variances**2)
+    log_bayes_factor = df / 2 * (np.log(inflation) - observed * (1 - 1 / inflation))
+    return float(expit(np.log(_PRIOR_ODDS) + log_bayes_factor) * np.sqrt(1 - 1 / inflation))

@@ -1,0 +1,1 @@
+"""From R objects, through rpy2 or the R package."""

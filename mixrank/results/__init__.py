@@ -1,0 +1,1 @@
+"""Rankings: their tables, words and stored forms."""
