@@ -12,8 +12,13 @@ MIN_GENES_FOR_TREND = 30
 _LEAST_VARIANCE = 1e-5
 
 
-def moderate(variance: Floats, df: Floats, mean: Floats) -> tuple[Floats, Floats]:
-    """Return each gene's posterior variance and its total degrees of freedom."""
+def moderate(
+    variance: Floats, df: Floats, mean: Floats, related: Floats | None = None
+) -> tuple[Floats, Floats]:
+    """Return each gene's posterior variance and its total degrees of freedom.
+
+    `related` is a log variance from other samples, which the trend then follows too.
+    """
     informative = (df > 0) & np.isfinite(variance)
     variance = np.where(informative, variance, 0.0)
     typical = np.median(variance[informative & (variance > 0)])
@@ -24,6 +29,8 @@ def moderate(variance: Floats, df: Floats, mean: Floats) -> tuple[Floats, Floats
     log_variance = np.log(np.maximum(variance[informative], _LEAST_VARIANCE * typical))
     log_variance -= (digamma(half) - np.log(half))[place]
     basis = _trend_basis(mean, informative)
+    if related is not None and (known := np.isfinite(related)).any():
+        basis = np.column_stack([basis, np.where(known, related, np.median(related[known]))])
     coefficients, _, rank, _ = np.linalg.lstsq(basis[informative], log_variance)
     trend = basis @ coefficients
     spread = np.sum((log_variance - trend[informative]) ** 2) / max(len(log_variance) - rank, 1)

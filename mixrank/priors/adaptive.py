@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.special import stdtrit
@@ -32,16 +32,19 @@ DEFAULT_NULL_SPREAD = 0.3
 _MOST_WIDTHS = 40
 
 
+@dataclass(frozen=True, eq=False)
 class Adaptive(Model):
     """The default model."""
 
     name = "adaptive"
+    related_variance: Floats | None = None
+    """For each row, a log variance from other comparisons' samples; NaN where there is none."""
 
     def readings(self, effects: Effects) -> list[Prepared]:
-        data = moderated(effects)
+        data = moderated(effects, self.related_variance)
         genes = data.genes
         if data.steps:
-            return [_without_shared_noise(effects, data)]
+            return [_without_shared_noise(effects, data, self.related_variance)]
         if effects.comparison.moderated or not may_be_unmoderated(genes.se**2, genes.df):
             return [data]
         # Among plain t-tests a small standard error brings a large z-score, which a prior would learn as
@@ -76,7 +79,7 @@ class Adaptive(Model):
         return (STEPHENS,)
 
 
-def _without_shared_noise(effects: Effects, data: Prepared) -> Prepared:
+def _without_shared_noise(effects: Effects, data: Prepared, related: Floats | None) -> Prepared:
     if effects.residuals is None or effects.unscaled_se is None:
         return data
     usable, plain, residuals = data.usable, data.plain, effects.residuals
@@ -86,7 +89,10 @@ def _without_shared_noise(effects: Effects, data: Prepared) -> Prepared:
     if noise is None:
         return data
     variance, df = moderate(
-        (effects.se[usable] / unscaled) ** 2 * noise.variance_left, residual_df, plain.mean
+        (effects.se[usable] / unscaled) ** 2 * noise.variance_left,
+        residual_df,
+        plain.mean,
+        None if related is None else related[usable],
     )
     coverage = 1 - (residual_df.max() - residual_df) / residuals.shape[1]
     estimate = plain.estimate - noise.z_shift * plain.se

@@ -71,7 +71,7 @@ def as_given(effects: Effects) -> Prepared:
     return Prepared(usable, genes, genes)
 
 
-def moderated(effects: Effects) -> Prepared:
+def moderated(effects: Effects, related_variance: Floats | None = None) -> Prepared:
     """The usable genes, with least-squares standard errors moderated."""
     if effects.unscaled_se is None or effects.df is None:
         return as_given(effects)
@@ -83,7 +83,8 @@ def moderated(effects: Effects) -> Prepared:
     raw_variance = (effects.se[usable] / unscaled) ** 2
     if not np.any((raw_variance > 0) & (residual_df > 0)):
         return as_given(effects)
-    variance, df = moderate(raw_variance, residual_df, mean)
+    related = None if related_variance is None else related_variance[usable]
+    variance, df = moderate(raw_variance, residual_df, mean, related)
     genes = Observed(effects.estimate[usable], unscaled * np.sqrt(variance), df, np.ones(len(df)), mean)
     return Prepared(usable, genes, genes, (Moderated(has_trend(genes)),))
 
