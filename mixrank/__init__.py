@@ -11,8 +11,10 @@ if TYPE_CHECKING:
     from mixrank.core.effects import Effects
     from mixrank.core.errors import InputError, MixrankWarning, SetAsideWarning
     from mixrank.core.study import Study
+    from mixrank.many import rank_many
     from mixrank.priors.mixture import MixturePrior
     from mixrank.results.ranking import Ranking
+    from mixrank.results.rankings import Rankings
     from mixrank.simulation import simulate
 
 __version__ = "0.1.0"
@@ -23,6 +25,7 @@ __all__ = [
     "MixrankWarning",
     "MixturePrior",
     "Ranking",
+    "Rankings",
     "SetAsideWarning",
     "Study",
     "datasets",
@@ -32,6 +35,7 @@ __all__ = [
     "pl",
     "r",
     "rank",
+    "rank_many",
     "simulate",
     "tl",
 ]
@@ -43,11 +47,13 @@ _HOMES = {
     "MixrankWarning": "core.errors",
     "MixturePrior": "priors.mixture",
     "Ranking": "results.ranking",
+    "Rankings": "results.rankings",
     "SetAsideWarning": "core.errors",
     "Study": "core.study",
     "estimate_effects": "api",
     "fit_prior": "api",
     "rank": "api",
+    "rank_many": "many",
     "simulate": "simulation",
 }
 

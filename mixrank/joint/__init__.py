@@ -1,0 +1,1 @@
+"""The joint model of several comparisons. docs/joint-model.md explains it."""
