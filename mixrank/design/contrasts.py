@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -60,6 +60,18 @@ class Weights:
         weights = np.zeros(len(columns))
         np.add.at(weights, [_position(columns, name) for name in self.names], self.values)
         return weights
+
+
+@dataclass(frozen=True)
+class EachLevel:
+    """Each of `cases`, by default every other level of a column, against one reference."""
+
+    column: Any
+    cases: Sequence[Any] | None
+    reference: Any
+
+
+Target: TypeAlias = Levels | Weights
 
 
 def read_target(

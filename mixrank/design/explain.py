@@ -7,10 +7,11 @@ import pandas as pd
 
 from mixrank.core.arrays import Floats
 from mixrank.core.labels import listing
-from mixrank.design.contrasts import Levels, Weights, mentions
+from mixrank.core.steps.designing import Baselines
+from mixrank.design.contrasts import Levels, Target, mentions
 
 
-def baselines(table: pd.DataFrame, coefficients: pd.Index, weights: Floats) -> tuple[str, ...]:
+def baselines(table: pd.DataFrame, coefficients: pd.Index, weights: Floats) -> tuple[Baselines, ...]:
     """Say what the chosen coefficients are measured from, which is often just the first level by alphabet."""
     chosen = {part for name in coefficients[weights != 0] for part in name.split(":")}
     related = [name for name in coefficients if chosen & set(name.split(":"))]
@@ -21,24 +22,24 @@ def baselines(table: pd.DataFrame, coefficients: pd.Index, weights: Floats) -> t
             levels = labels.cat.categories
             uncoded = [level for level in levels if f"[T.{level}]" not in own and f"[{level}]" not in own]
             if len(uncoded) == 1:
-                found.append(f"{column} = {uncoded[0]}")
-    return (f"Coefficients are measured from {', '.join(found)}.",) if found else ()
+                found.append((str(column), str(uncoded[0])))
+    return (Baselines(tuple(found)),) if found else ()
 
 
-def obstacle(table: pd.DataFrame, matrix: pd.DataFrame, weights: Floats, target: Levels | Weights) -> str:
+def obstacle(table: pd.DataFrame, design: Floats, columns: list[str], weights: Floats, target: Target) -> str:
     """Why a contrast is not estimable, and what to do about it."""
-    if isinstance(target, Levels) and (cell := _empty_cell(table, matrix.columns, target)):
+    coefficients = pd.Index(columns)
+    if isinstance(target, Levels) and (cell := _empty_cell(table, coefficients, target)):
         return f"no sample has {cell}. Leave out that interaction, or compare combined labels."
-    design = matrix.to_numpy(dtype=float)
     lengths = np.linalg.norm(design, axis=0)
-    if (empty := matrix.columns[(lengths == 0) & (weights != 0)]).size:
+    if (empty := coefficients[(lengths == 0) & (weights != 0)]).size:
         return f"no sample has {listing(empty)}. Leave out that term, or compare combined labels."
 
     # The part of the contrast that the design cannot see lies on the columns that stand in for each other.
     lengths[lengths == 0] = 1
     design, weights = design / lengths, weights / lengths
     unseen = np.abs(weights - np.linalg.lstsq(design, design @ weights, rcond=1e-9)[0])
-    rivals = matrix.columns[(unseen > 1e-6 * unseen.max()) & (weights == 0)]
+    rivals = coefficients[(unseen > 1e-6 * unseen.max()) & (weights == 0)]
     others = table.columns.drop([target.column] if isinstance(target, Levels) else [])
     names = [
         name
@@ -49,7 +50,7 @@ def obstacle(table: pd.DataFrame, matrix: pd.DataFrame, weights: Floats, target:
         return "it does not vary, or is confounded with the design's other terms. Simplify the design."
     return (
         f"it is confounded with {listing(names)}, so their effects cannot be told apart. Leave that out of "
-        "the design. If it marks repeated samples of one subject, first average them, or sum their counts."
+        "the design. If it marks repeated samples of one subject, pass it as `block=`."
     )
 
 

@@ -10,11 +10,15 @@ from typing import Any, Protocol
 import numpy as np
 import pandas as pd
 
+from mixrank.core.arrays import Floats
 from mixrank.core.errors import InputError
 from mixrank.core.labels import find, match_column, spell
 
 MAX_COLUMNS = 2_500
 MAX_ENTRIES = 50_000_000
+MAX_GROUPS = 20_000
+MAX_GROUP_ENTRIES = 400_000_000
+"""The groups to compare cost far less than other columns, since they share no sample."""
 
 
 class Formula(Protocol):
@@ -39,19 +43,34 @@ class MainEffects:
         return "~ " + " + ".join(map(str, self.variables)) if self.intercept else "a model matrix"
 
     def model_matrix(self, samples: pd.DataFrame, at: pd.DataFrame | None = None) -> pd.DataFrame:
-        at = samples if at is None else at
-        _check_size(len(at), sum(_width(samples[name]) for name in self.variables))
-        names: list[str] = ["Intercept"] * self.intercept
-        columns = [np.ones((len(at), len(names)))]
-        for name in self.variables:
-            if isinstance(at[name].dtype, pd.CategoricalDtype):
-                levels = at[name].cat.categories
-                names += [f"{name}[T.{level}]" for level in levels[1:]]
-                columns.append(at[name].cat.codes.to_numpy()[:, None] == np.arange(1, len(levels)))
+        matrix, names = self._columns(samples if at is None else at, self.variables, self.intercept)
+        return pd.DataFrame(matrix, columns=names)
+
+    def with_group_means(self, samples: pd.DataFrame, group: Any) -> tuple[Floats, list[str]]:
+        """The same model with a mean for each level of `group` first, and the columns' names."""
+        labels = samples[group].array
+        others, names = self._columns(samples, [name for name in self.variables if name != group], False)
+        n_means = len(labels.categories)
+        _check_size(len(samples), n_means, MAX_GROUPS, MAX_GROUP_ENTRIES)
+        matrix = np.zeros((len(samples), n_means + len(names)))
+        matrix[np.arange(len(samples)), labels.codes] = 1
+        matrix[:, n_means:] = others
+        return matrix, [f"{group}[{level}]" for level in labels.categories] + names
+
+    @staticmethod
+    def _columns(samples: pd.DataFrame, variables: list[Any], intercept: bool) -> tuple[Floats, list[str]]:
+        _check_size(len(samples), sum(_width(samples[name]) for name in variables))
+        names: list[str] = ["Intercept"] * intercept
+        columns = [np.ones((len(samples), len(names)))]
+        for name in variables:
+            values = samples[name].array
+            if isinstance(values, pd.Categorical):
+                names += [f"{name}[T.{level}]" for level in values.categories[1:]]
+                columns.append(values.codes[:, None] == np.arange(1, len(values.categories)))
             else:
                 names.append(str(name))
-                columns.append(at[name].to_numpy()[:, None])
-        return pd.DataFrame(np.hstack(columns), columns=names)
+                columns.append(values.to_numpy()[:, None])
+        return np.hstack(columns), names
 
 
 class TextFormula:
@@ -134,9 +153,11 @@ def _width(column: pd.Series) -> int:
     return max(len(column.cat.categories) - 1, 1) if isinstance(column.dtype, pd.CategoricalDtype) else 1
 
 
-def _check_size(n_samples: int, n_columns: int) -> None:
-    if n_columns > MAX_COLUMNS or n_samples * n_columns > MAX_ENTRIES:
+def _check_size(
+    n_samples: int, n_columns: int, widest: int = MAX_COLUMNS, largest: int = MAX_ENTRIES
+) -> None:
+    if n_columns > widest or n_samples * n_columns > largest:
         raise InputError(
             f"The design has about {n_columns:,} columns for {n_samples:,} samples. The limits are "
-            f"{MAX_COLUMNS:,} columns and {MAX_ENTRIES:,} entries. Leave out the terms with most levels."
+            f"{widest:,} columns and {largest:,} entries. Leave out the terms with most levels."
         )

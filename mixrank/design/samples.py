@@ -15,6 +15,7 @@ from mixrank.core.errors import InputError, SetAsideWarning
 from mixrank.core.identifiers import names_identifiers
 from mixrank.core.labels import listing, spell
 from mixrank.core.numbers import holds_numbers, numeric_matrix
+from mixrank.core.steps.designing import SamplesLeftOut, Transposed
 from mixrank.core.study import Study
 from mixrank.design.sample_names import (
     Match,
@@ -76,16 +77,17 @@ def keep_samples(study: Study, kept: Flags) -> Study:
         samples=None if study.samples is None else study.samples[kept],
         weights=None if study.weights is None else study.weights[:, kept],
         library_sizes=None if study.library_sizes is None else np.asarray(study.library_sizes)[kept],
+        offsets=None if study.offsets is None else study.offsets[:, kept],
     )
 
 
 def report_left_out(study: Study, names: pd.Index, why: str) -> Study:
-    """Warn of samples that are not used, and add the same sentence to the study's notes."""
+    """Warn of samples that are not used, and record that among the study's steps."""
     if names.empty:
         return study
-    note = f"Left out {len(names):,} sample{'s' * (len(names) > 1)} {why}: {listing(names, 5)}."
-    warnings.warn(note, SetAsideWarning, stacklevel=2)
-    return replace(study, notes=(*study.notes, note))
+    step = SamplesLeftOut(len(names), why, listing(names, 5))
+    warnings.warn(step.summary(), SetAsideWarning, stacklevel=2)
+    return replace(study, steps=(*study.steps, step))
 
 
 def _taken_from(samples: pd.DataFrame, extra: pd.DataFrame) -> bool:
@@ -158,8 +160,7 @@ def _transposed(study: Study, sheet: pd.DataFrame, candidates: list[pd.Index]) -
     if match is None or 2 * match.size < len(frame):
         return None
     genes = _numeric_columns(frame) & ~frame.columns.isin(sheet.columns)
-    note = "The matrix had its samples in rows, and was transposed."
-    return replace(study, values=frame.loc[:, genes].T, notes=(*study.notes, note))
+    return replace(study, values=frame.loc[:, genes].T, steps=(*study.steps, Transposed()))
 
 
 def _by_name(study: Study, match: Match) -> Study:

@@ -14,6 +14,9 @@ from mixrank.core.options import Scale
 LARGEST_LOG = 50.0
 """Log2 intensities and qPCR cycles stay under this; linear values of a whole study do not."""
 
+SD_UNITS = "SD units"
+"""The units of effects where each gene was scaled to unit variance."""
+
 _BLOCK = 1 << 16
 _FAR_ABOVE_ZERO = {"log": 5.0, "counts": 1000.0}
 """Real zeros have neighbours: some other value of the matrix lies below this."""

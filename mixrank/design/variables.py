@@ -3,15 +3,18 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Collection
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from mixrank.core.errors import InputError
-from mixrank.core.labels import choose_levels, find, fold, listing, match_column, spell, tidy_labels
+from mixrank.core.labels import fold, listing, spell, tidy_labels
 from mixrank.core.numbers import parse_numbers
-from mixrank.design.contrasts import Levels, Weights
+from mixrank.core.steps import Note, Step
+from mixrank.core.steps.designing import SpellingsMerged
+from mixrank.design.contrasts import Target, Weights
 from mixrank.design.formula import Formula, MainEffects, TextFormula
 
 _CODES = re.compile(
@@ -25,44 +28,33 @@ _MEASURES = re.compile(
 
 
 def read_variables(
-    samples: pd.DataFrame, formula: Formula, target: Levels | Weights
-) -> tuple[pd.DataFrame, Levels | Weights, list[str]]:
-    """The formula's variables as categories or floats, the target with its levels found, and notes."""
-    samples = samples.reset_index(drop=True)
-    given = {name: samples[match_column(samples, name)] for name in formula.variables}
+    given: dict[Any, pd.Series], formula: Formula, compared: dict[Any, pd.Series], targets: Collection[Target]
+) -> tuple[pd.DataFrame, tuple[Step, ...]]:
+    """The formula's variables as categories or floats. Those `compared` are read already."""
     if isinstance(formula, MainEffects) and not formula.intercept:
-        if isinstance(target, Levels):
-            raise InputError(
-                "A model matrix has no groups to name. Pass `coef`, or a weight for each of its columns as "
-                "`contrast`; or write `design` as a formula."
-            )
-        return pd.DataFrame(given), target, []
+        return pd.DataFrame(given), ()
     in_r = not isinstance(formula, MainEffects | TextFormula)
-    if isinstance(target, Weights) and target.single and not in_r:
-        name = find(given, target.single)
-        if name is not None and _read_covariate(given[name]).dtype == "category":
-            target = Levels(name, None, None)
-    if isinstance(target, Levels) and target.column not in given:
-        raise InputError(f"The design ({formula}) lacks {target.column!r}, the column to compare. Add it.")
-
-    columns, notes = {}, []
+    columns, steps = {}, list[Step]()
     for name, raw in given.items():
         function = _enclosing_function(formula, name)
-        stated = function or (isinstance(target, Weights) and target.is_slope_of(name))
-        if isinstance(target, Levels) and name == target.column:
-            column, case, reference = choose_levels(raw, target.case, target.reference)
-            target = Levels(name, case, reference)
+        stated = function or any(isinstance(t, Weights) and t.is_slope_of(name) for t in targets)
+        if name in compared:
+            column = compared[name]
         else:
             column = (
                 raw if in_r else tidy_labels(raw) if function in ("C", "factor") else _read_covariate(raw)
             )
         if column.dtype.kind in "iuf" and not stated and _holds_codes(column):
             column, note = _read_codes(column, in_r)
-            notes.append(note)
+            steps.append(Note(note))
         elif column.dtype == "category" and _merged_spellings(raw, column):
-            notes.append(f"Labels in {name!r} that differ only in letter case or typing were merged.")
+            steps.append(SpellingsMerged(str(name)))
         columns[name] = column
-    return pd.DataFrame(columns, index=samples.index), target, notes
+    return pd.DataFrame(columns), tuple(steps)
+
+
+def holds_labels(column: pd.Series) -> bool:
+    return bool(_read_covariate(column).dtype == "category")
 
 
 def _read_codes(numbers: pd.Series, in_r: bool) -> tuple[pd.Series, str]:

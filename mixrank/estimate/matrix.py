@@ -9,19 +9,18 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from mixrank.core.arrays import read_only
 from mixrank.core.effects import Effects
 from mixrank.core.errors import InputError
 from mixrank.core.labels import find, listing, match_column
 from mixrank.core.options import Scale
-from mixrank.core.study import Study
-from mixrank.design.build import Design, build_design, choose_formula
+from mixrank.design.build import build_design
 from mixrank.design.contrasts import read_target
 from mixrank.design.formula import MainEffects
+from mixrank.design.question import ask
 from mixrank.design.sample_names import is_numbered
 from mixrank.design.samples import align, keep_samples, report_left_out
-from mixrank.design.scale import are_log_ratios, check_guess, decide_scale, is_standardised
-from mixrank.estimate.routes import Route, counts_route, logs_route
+from mixrank.design.scale import SD_UNITS, are_log_ratios, check_guess, decide_scale, is_standardised
+from mixrank.estimate.routes import fit_study
 
 
 def matrix_effects(
@@ -35,7 +34,10 @@ def matrix_effects(
     contrast: Any = None,
     coef: str | None = None,
     covariates: str | Sequence[str] | None = None,
+    block: str | None = None,
     scale: Scale | None = None,
+    normalize: bool | None = None,
+    sample_weights: bool | None = None,
 ) -> Effects:
     """Fit one linear model to each gene of a `Study`, a DataFrame, an array or a sparse matrix.
 
@@ -63,27 +65,34 @@ def matrix_effects(
 
     group = None if group is None else match_column(sheet, group)
     target = read_target(sheet, group=group, case=case, reference=reference, contrast=contrast, coef=coef)
-    plan = build_design(sheet, choose_formula(sheet, design, group, covariates, target), target)
+    block = study.block if block is None else block
+    question = ask(sheet, {"": target}, design=design, group=group, covariates=covariates, block=block)
+    lacks = pd.concat([question.table, question.blocks], axis=1).isna()
+    used, lacking = ~lacks.any(axis=1).to_numpy(), " or ".join(map(repr, lacks.columns[lacks.any()]))
+    if not used.any():
+        raise InputError(f"Every sample lacks a value for {lacking}. Fill them in.")
+    plan = build_design(question, used)
     # Scaling was done over all samples, so it shows best before any is left out.
-    standardised = is_standardised(study.values.to_numpy())
-    study = report_left_out(
-        study, sheet.index[~plan.used], f"with no value for {' or '.join(map(repr, plan.lacking))}"
-    )
-    study = keep_samples(study, plan.used)
+    stated = scale or study.scale
+    if stated in (None, "log") and is_standardised(study.values.to_numpy()):
+        stated, study = "log", replace(study, units=SD_UNITS)
+    study = keep_samples(report_left_out(study, sheet.index[~used], f"with no value for {lacking}"), used)
 
-    stated = scale or study.scale or ("log" if standardised else None)
     values = study.values.to_numpy()
     found = decide_scale(values, stated)
     if stated is None:
         check_guess(values, found)
-    if plan.model.measures_level and not (found == "log" and are_log_ratios(values)):
+    if plan.measuring_levels and not (found == "log" and are_log_ratios(values)):
         raise InputError(
-            f"{plan.comparison.label!r} measures a level of expression, not a difference, which makes sense "
+            f"{plan.comparisons[plan.measuring_levels[0]].label!r} measures a level of expression, not a "
+            "difference, which makes sense "
             "only for log ratios. Compare two groups, as with `contrast=` as column, case and reference, or "
             "give weights on the groups' means that sum to zero."
         )
-    route = counts_route(study, plan) if found == "counts" else logs_route(study, plan, found, standardised)
-    return _effects(study, plan, route)
+    (effects,) = fit_study(
+        study, plan, scale=found, normalize=normalize, sample_weights=sample_weights
+    ).values()
+    return effects
 
 
 def _labels(group: Any) -> pd.DataFrame:
@@ -114,43 +123,3 @@ def _model_matrix(design: Any) -> pd.DataFrame:
             "`samples`, and a formula as `design`."
         )
     return matrix.astype(float)
-
-
-def _effects(study: Study, plan: Design, route: Route) -> Effects:
-    """Spread the fit over all rows, and say why each of the others has no effect."""
-    fit, fitted = route.fit, route.set_aside == ""
-    notes = [*study.notes, *plan.comparison.notes, *route.notes]
-    if fit.n_missing:
-        share = fit.n_missing / fit.residuals.size
-        notes.append(
-            f"{fit.n_missing:,} of the values ({share:.1%}) {'is' if fit.n_missing == 1 else 'are'} missing; "
-            "each gene uses the samples that it has."
-        )
-    if np.isnan(fit.estimate + fit.sigma).all():
-        raise InputError(
-            f"No gene has enough values to estimate {plan.comparison.label}: {fit.n_missing:,} of "
-            f"{fit.residuals.size:,} are missing. Check that each group's samples hold numbers."
-        )
-    set_aside = route.set_aside.copy()
-    set_aside[np.flatnonzero(fitted)[np.isnan(fit.estimate + fit.sigma)]] = "too many missing values"
-
-    def spread(values: np.ndarray, fill: float = np.nan) -> np.ndarray:
-        if fitted.all():
-            return values.T
-        full = np.full((len(fitted), *values.shape[:-1]), fill)
-        full[fitted] = values.T
-        return full
-
-    units = f"{route.units} per unit of {plan.slope}" if plan.slope else route.units
-    return Effects(
-        spread(np.where(np.isnan(fit.sigma), np.nan, fit.estimate)),
-        spread(fit.sigma * fit.unscaled_se),
-        spread(fit.df),
-        study.values.index,
-        mean=spread(fit.mean) if route.has_levels else None,
-        unscaled_se=spread(fit.unscaled_se),
-        residuals=read_only(spread(fit.residuals, 0.0)),
-        set_aside=set_aside,
-        annotations=study.annotations,
-        comparison=replace(plan.comparison, source=route.source, units=units, notes=tuple(notes)),
-    )

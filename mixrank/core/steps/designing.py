@@ -1,1 +1,90 @@
-"""Steps of matching samples, and of choosing the scale and the design."""
+"""Steps between a matrix with its sample sheet and the linear model."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from mixrank.core.steps.base import Step
+
+
+@dataclass(frozen=True)
+class SamplesLeftOut(Step):
+    names_samples = True
+    n: int
+    why: str
+    names: str
+    """The first few, quoted."""
+
+    def summary(self) -> str:
+        return f"Left out {self.n:,} sample{'s' * (self.n > 1)} {self.why}: {self.names}."
+
+    def methods(self) -> str:
+        return f"{self.n:,} sample{'s' * (self.n > 1)} {self.why} {'were' if self.n > 1 else 'was'} left out."
+
+
+@dataclass(frozen=True)
+class Transposed(Step):
+    def summary(self) -> str:
+        return "The matrix had its samples in rows, and was transposed."
+
+    def methods(self) -> str:
+        return ""
+
+
+@dataclass(frozen=True)
+class NumbersRead(Step):
+    """A column of numbers that the caller did not declare to be labels or a measurement."""
+
+    column: str
+    n_categories: int
+    """Zero for a slope."""
+
+    def summary(self) -> str:
+        return f"The numbers in {self.column!r} were {self._how}."
+
+    def methods(self) -> str:
+        return f"The covariate {self.column!r} was {self._how}."
+
+    @property
+    def _how(self) -> str:
+        return f"read as {self.n_categories} categories" if self.n_categories else "fitted as a slope"
+
+
+@dataclass(frozen=True)
+class SpellingsMerged(Step):
+    column: str
+
+    def summary(self) -> str:
+        return f"Labels in {self.column!r} that differ only in letter case or typing were merged."
+
+    def methods(self) -> str:
+        return ""
+
+
+@dataclass(frozen=True)
+class AveragedOverInteractions(Step):
+    column: str
+
+    def summary(self) -> str:
+        return f"The effect of {self.column!r} has interactions, and is averaged over the samples."
+
+
+@dataclass(frozen=True)
+class OtherGroupsFitted(Step):
+    groups: str
+    """The first few, quoted."""
+
+    def summary(self) -> str:
+        return f"The other groups help to estimate the variances: {self.groups}."
+
+    def methods(self) -> str:
+        return "The other groups were fitted too, and helped to estimate the variances."
+
+
+@dataclass(frozen=True)
+class Baselines(Step):
+    levels: tuple[tuple[str, str], ...]
+    """Each factor with its baseline."""
+
+    def summary(self) -> str:
+        return f"Coefficients are measured from {', '.join(map(' = '.join, self.levels))}."
