@@ -33,7 +33,7 @@ def write_report(ranking: Ranking, path: str | os.PathLike[str]) -> None:
     n_ranked = len(scored(ranking))
     top = ranking.top(min(ranking.k, MOST_ROWS))
     labels = summary.symbol_column(ranking)
-    signal, paragraph = summary.signal_sentence(ranking), methods_paragraph(ranking)
+    signal, paragraph = " ".join(summary.answer(ranking)), methods_paragraph(ranking)
     templates = Environment(
         loader=PackageLoader("mixrank.report", "."),
         autoescape=True,
