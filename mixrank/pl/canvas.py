@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
+from collections.abc import Hashable, Iterable
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 
-from mixrank.core.arrays import Floats
+from mixrank.core.arrays import Floats, Ints
 from mixrank.core.errors import InputError
 from mixrank.results.ranking import Ranking
 
@@ -19,6 +20,7 @@ INK, GREY, PALE = "#222222", "#8C8C8C", "#D4D4D4"
 # Without these, matplotlib reads a `$` or `_` in users' text as mathematics.
 LITERAL: dict[str, Any] = {"parse_math": False, "usetex": False}
 PANEL = (4.6, 3.8)
+EVIDENCE = "\N{MINUS SIGN}log10 p-value"
 MOST_NAMED = 200
 LONGEST_NAME = 28
 
@@ -37,27 +39,52 @@ def axes_for(ax: Any, shape: tuple[int, int] = (1, 1), size: tuple[float, float]
     return axes
 
 
-def scored(ranking: Ranking) -> pd.DataFrame:
-    """The table without the genes that were set aside."""
+def checked(ranking: Ranking) -> Ranking:
     if not isinstance(ranking, Ranking):
         raise TypeError(f"Expected the Ranking that mixrank.rank returns; got a {type(ranking).__name__}.")
-    return ranking.table[ranking.effects.usable]
+    return ranking
 
 
-def named_top(ranking: Ranking, n: int, labels: str | None) -> tuple[pd.DataFrame, list[str]]:
-    """The first `n` genes, and a short one-line name for each."""
-    table = scored(ranking)
-    if not isinstance(n, int | np.integer) or not 0 <= n <= MOST_NAMED:
-        raise InputError(f"`n` must be a whole number of genes, at most {MOST_NAMED}; got {n!r}.")
+def scored(ranking: Ranking) -> pd.DataFrame:
+    """The table without the genes that were set aside."""
+    return checked(ranking).table[ranking.fit.data.usable]
+
+
+def chosen_rows(ranking: Ranking, n: int, genes: Iterable[Any] | None = None) -> Ints:
+    """The row numbers of `genes`, or else of the first `n`."""
+    index = checked(ranking).effects.index
+    if genes is None:
+        if not isinstance(n, int | np.integer) or not 0 <= n <= MOST_NAMED:
+            raise InputError(f"`n` must be a whole number of genes, at most {MOST_NAMED}; got {n!r}.")
+        return ranking.top_rows(n)
+    names = pd.Index([genes] if isinstance(genes, str) else list(genes))
+    if len(unknown := names[~names.isin(index)]):
+        raise InputError(f"{len(unknown)} of these `genes` are not in the ranking, such as {unknown[0]!r}.")
+    rows = index.get_indexer_for(names)
+    if len(rows) > MOST_NAMED:
+        raise InputError(f"`genes` must name at most {MOST_NAMED} genes; got {len(rows):,}.")
+    return rows
+
+
+def gene_names(ranking: Ranking, rows: Ints, labels: Hashable | None) -> list[str]:
+    """A short name for each row: its entry in the column `labels`, or else its identifier."""
+    table = ranking.table.iloc[rows]
     if labels is not None and labels not in table.columns:
         raise InputError(f"`labels` must name a column of the table; got {labels!r}.")
-    top = ranking.top(n)
-    chosen = top.index if labels is None else top[labels]
-    names = [
-        " ".join(str(gene if pd.isna(label) is True or label == "" else label).split())
-        for gene, label in zip(top.index, chosen, strict=True)
-    ]
-    return top, [name if len(name) <= LONGEST_NAME else name[: LONGEST_NAME - 1] + "…" for name in names]
+    pairs = zip(table.index, table.index if labels is None else table[labels], strict=True)
+    return [short(gene if pd.isna(label) is True or label == "" else label) for gene, label in pairs]
+
+
+def named_top(ranking: Ranking, n: int, labels: Hashable | None) -> tuple[pd.DataFrame, list[str]]:
+    """The first `n` genes, and their names."""
+    rows = chosen_rows(ranking, n)
+    return ranking.table.iloc[rows], gene_names(ranking, rows, labels)
+
+
+def short(name: object, longest: int = LONGEST_NAME) -> str:
+    """One line. A long name loses its middle, since names often differ only at one end."""
+    text = " ".join(str(name).split())
+    return text if len(text) <= longest else f"{text[: longest // 2]}…{text[1 - (longest + 1) // 2 :]}"
 
 
 def with_units(quantity: str, ranking: Ranking) -> str:
@@ -66,10 +93,23 @@ def with_units(quantity: str, ranking: Ranking) -> str:
     return f"{quantity}{gap}({units})" if units else quantity
 
 
-def cloud(ax: Axes, x: Any, y: Any) -> None:
-    """Draw every gene. The points are a bitmap even in a PDF, which would otherwise be huge."""
-    alpha = float(np.clip(40 / np.sqrt(len(x)), 0.25, 0.8))
-    ax.plot(x, y, "o", ms=2.5, mew=0, color=GREY, alpha=alpha, rasterized=True)
+def evidence(pvalues: Any) -> Floats:
+    """A p-value that underflows to zero is drawn at the smallest that a float holds."""
+    return -np.log10(np.maximum(pvalues, np.finfo(float).tiny))
+
+
+def legend_above(ax: Axes, *entries: Any, **style: Any) -> Any:
+    place: dict[str, Any] = {"loc": "lower right", "bbox_to_anchor": (1, 1), "borderpad": 0}
+    legend = ax.legend(*entries, frameon=False, fontsize="small", handletextpad=0.4, **place, **style)
+    for text in legend.get_texts():
+        text.set(**LITERAL)
+    return legend
+
+
+def cloud(ax: Axes, x: Any, y: Any, colour: str = GREY, **style: Any) -> None:
+    """Draw many genes. The points are a bitmap even in a PDF, which would otherwise be huge."""
+    alpha = float(np.clip(40 / np.sqrt(len(x) + 1), 0.25, 0.8))
+    ax.plot(x, y, "o", ms=2.5, mew=0, color=colour, alpha=alpha, rasterized=True, **style)
 
 
 def highlight(ax: Axes, x: Any, y: Any, signs: Floats) -> None:

@@ -7,11 +7,10 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.ticker import LogLocator, NullFormatter, StrMethodFormatter
-from scipy.optimize import linear_sum_assignment
 
-from mixrank.core.arrays import Floats
 from mixrank.pl.canvas import (
     DOWN,
+    EVIDENCE,
     GREY,
     INK,
     LITERAL,
@@ -20,12 +19,16 @@ from mixrank.pl.canvas import (
     UP,
     axes_for,
     cloud,
+    evidence,
     highlight,
+    legend_above,
     named_top,
     scored,
     with_units,
 )
+from mixrank.pl.naming import name_points
 from mixrank.results.ranking import Ranking
+from mixrank.results.summary import confident_rows
 
 
 def top_genes(ranking: Ranking, n: int = 20, *, labels: str | None = None, ax: Any = None) -> Any:
@@ -76,7 +79,7 @@ def top_genes(ranking: Ranking, n: int = 20, *, labels: str | None = None, ax: A
         each.spines["left"].set_visible(False)
         each.grid(axis="y", color=PALE, lw=0.4)
         each.set_axisbelow(True)
-        each.legend(loc="lower right", bbox_to_anchor=(1, 1), frameon=False, fontsize="small", borderpad=0)
+        legend_above(each)
     return axes
 
 
@@ -90,35 +93,39 @@ def shrinkage(ranking: Ranking, n: int = 10, *, labels: str | None = None, ax: A
     table = scored(ranking)
     [axes] = axes_for(ax, size=(PANEL[0], max(PANEL[1], 0.8 + 0.26 * len(top))))
 
-    # Limits that are symmetric about zero leave two empty corners for the names.
-    width = 1.05 * np.abs(table["effect"]).max() or 1.0
-    height = max(1.08 * np.abs(table["pm"]).max(), width / 4)
+    width = 1.15 * np.abs(table["effect"]).max() or 1.0
+    height = max(1.2 * np.abs(table["pm"]).max(), width / 4)
     axes.set(xlim=(-width, width), ylim=(-height, height))
     axes.axline((0, 0), (width, width), color=GREY, lw=0.8, ls="--")
     cloud(axes, table["effect"], table["pm"])
     highlight(axes, top["effect"], top["pm"], top["pm"].to_numpy())
-    _name_in_corners(axes, names, top[["effect", "pm"]].to_numpy(), np.array([width, height]))
     axes.set_xlabel(with_units("Plain estimate", ranking), **LITERAL)
     axes.set_ylabel("Posterior mean")
+    name_points(axes, names, top[["effect", "pm"]].to_numpy())
     return axes
 
 
-def _name_in_corners(ax: Axes, names: list[str], points: Floats, limits: Floats) -> None:
-    """Stack the up genes' names at the upper left and the down genes' at the lower right."""
-    for side, chosen in ((1, points[:, 1] >= 0), (-1, points[:, 1] < 0)):
-        genes = np.flatnonzero(chosen)
-        heights = 0.95 - min(0.11, 0.9 / max(len(genes), 1)) * np.arange(len(genes))
-        slots = side * np.c_[np.full(len(genes), -0.08), heights]
-        # Lines of the least total length never cross.
-        _, order = linear_sum_assignment(np.linalg.norm(points[genes, None] / limits - slots, axis=2))
-        for gene, slot in zip(genes, slots[order] * limits, strict=True):
-            ax.annotate(
-                names[gene],
-                tuple(points[gene]),
-                tuple(slot),
-                ha="right" if side > 0 else "left",
-                va="center",
-                fontsize="x-small",
-                arrowprops={"arrowstyle": "-", "color": GREY, "lw": 0.4, "relpos": (side > 0, 0.5)},
-                **LITERAL,
-            )
+def volcano(ranking: Ranking, n: int = 10, *, labels: str | None = None, ax: Axes | None = None) -> Axes:
+    """Each gene's plain estimate and p-value, with the confident genes in colour and the top `n` named.
+
+    `labels` is as in `top_genes`.
+    """
+    top, names = named_top(ranking, n, labels)
+    [axes] = axes_for(ax, size=(6.0, 4.6))
+    effect, pm, height = ranking.columns["effect"], ranking.columns["pm"], evidence(ranking.columns["pvalue"])
+    confident = np.isin(np.arange(len(pm)), confident_rows(ranking))
+
+    others = ranking.fit.data.usable & ~confident
+    cloud(axes, effect[others], height[others])
+    for chosen, colour, word in ((confident & (pm < 0), DOWN, "down"), (confident & (pm > 0), UP, "up")):
+        cloud(axes, effect[chosen], height[chosen], colour, label=f"confident, {word}: {chosen.sum():,}")
+    points = np.c_[top["effect"], evidence(top["pvalue"])]
+    highlight(axes, points[:, 0], points[:, 1], top["pm"].to_numpy())
+
+    width, highest = 1.2 * np.nanmax(np.abs(effect)) or 1.0, 1.1 * np.nanmax(height) or 1.0
+    axes.set(xlim=(-width, width), ylim=(-0.02 * highest, highest), ylabel=EVIDENCE)
+    axes.set_xlabel(with_units("Plain estimate", ranking), **LITERAL)
+    for handle in legend_above(axes, ncols=2, markerscale=2.5).legend_handles:
+        handle.set_alpha(1)
+    name_points(axes, names, points)
+    return axes

@@ -4,9 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
-import numpy as np
-
-from mixrank.pl.canvas import LITERAL, axes_for, cloud, highlight, scored, with_units
+from mixrank.pl.canvas import EVIDENCE, LITERAL, axes_for, cloud, evidence, highlight, scored, with_units
 from mixrank.results.ranking import Ranking
 
 
@@ -32,8 +30,7 @@ def rpm_comparison(ranking: Ranking, *, ax: Any = None) -> Any:
     axes = axes_for(ax, (2, 2), (7.2, 6.0))
     panels = {
         with_units("Plain estimate", ranking): table["effect"],
-        # A p-value that underflows to zero is drawn at the smallest that a float holds.
-        "\N{MINUS SIGN}log10 p-value": -np.log10(np.maximum(table["pvalue"], np.finfo(float).tiny)),
+        EVIDENCE: evidence(table["pvalue"]),
         "PM": table["pm"],
         f"TPP (K = {ranking.k:,})": table["tpp"],
     }

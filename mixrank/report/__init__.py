@@ -1,5 +1,5 @@
-"""One self-contained HTML page about a ranking, for a collaborator."""
+"""One self-contained HTML page about a result, for a colleague at the bench."""
 
-from mixrank.report.page import write_report
+from mixrank.report.writing import write_report
 
 __all__ = ["write_report"]

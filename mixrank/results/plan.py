@@ -29,7 +29,9 @@ MOST_SIZES = 50
 _LEADING = 1000
 
 
-def plan(ranking: Ranking, sizes: Iterable[int], *, n: float | None = None, seed: int = 0) -> pd.DataFrame:
+def plan(
+    ranking: Ranking, sizes: Iterable[int] | None = None, *, n: float | None = None, seed: int = 0
+) -> pd.DataFrame:
     """For each number of samples a group, the true top-`k` genes in the list, and the confident genes."""
     comparison = ranking.effects.comparison
     present = present_size(comparison) if n is None else _checked_size(n)
@@ -38,7 +40,7 @@ def plan(ranking: Ranking, sizes: Iterable[int], *, n: float | None = None, seed
             f"The number of samples is not known from {comparison.source}. "
             "Give the present number in each group as `n`."
         )
-    planned = _checked_sizes(sizes)
+    planned = _larger_sizes(present) if sizes is None else _checked_sizes(sizes)
     rng = np.random.default_rng(seed)
     spread = ranking.fit.data.null_spread
     spread = 0.3 if spread is None else spread
@@ -64,6 +66,18 @@ def present_size(comparison: Comparison) -> float | None:
     if comparison.n_case and comparison.n_reference:
         return 2 / (1 / comparison.n_case + 1 / comparison.n_reference)
     return comparison.n_replicates
+
+
+def size_words(comparison: Comparison) -> str:
+    """What a plan's sizes count."""
+    replicates = comparison.replicates or "samples"
+    return replicates if comparison.n_replicates and not comparison.n_case else f"{replicates} a group"
+
+
+def _larger_sizes(present: float) -> list[int]:
+    """The next three of 2, 5, 10, 20, 50 and so on."""
+    steps = (digit * 10**power for power in range(12) for digit in (1, 2, 5))
+    return [size for size in steps if size > 1.3 * present][:3]
 
 
 def _checked_size(n: Any) -> float:

@@ -115,11 +115,11 @@ def set_aside_sentence(ranking: Ranking) -> str:
     return f"Set aside {counts.sum():,} of {len(ranking.effects):,} genes ({causes})."
 
 
-def confident_rows(ranking: Ranking) -> Ints:
+def confident_rows(ranking: Ranking, false_sign_rate: float = FALSE_SIGN_RATE) -> Ints:
     """The row numbers of the confident genes, surest first."""
     lfsr, size = ranking.columns["lfsr"], size_of(ranking.columns["pm"], ranking.direction)
     rows = np.flatnonzero(ranking.fit.data.usable if ranking.direction == "both" else size > 0)
-    rows = rows[svalues(lfsr[rows]) <= FALSE_SIGN_RATE] if len(rows) else rows
+    rows = rows[svalues(lfsr[rows]) <= false_sign_rate] if len(rows) else rows
     return rows[np.argsort(lfsr[rows], kind="stable")]
 
 
