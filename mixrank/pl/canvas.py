@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Hashable, Iterable
+from os.path import commonprefix
 from typing import Any
 
 import numpy as np
@@ -72,7 +74,7 @@ def gene_names(ranking: Ranking, rows: Ints, labels: Hashable | None) -> list[st
     if labels is not None and labels not in table.columns:
         raise InputError(f"`labels` must name a column of the table; got {labels!r}.")
     pairs = zip(table.index, table.index if labels is None else table[labels], strict=True)
-    return [short(gene if pd.isna(label) is True or label == "" else label) for gene, label in pairs]
+    return shortened(gene if pd.isna(label) is True or label == "" else label for gene, label in pairs)
 
 
 def named_top(ranking: Ranking, n: int, labels: Hashable | None) -> tuple[pd.DataFrame, list[str]]:
@@ -81,10 +83,17 @@ def named_top(ranking: Ranking, n: int, labels: Hashable | None) -> tuple[pd.Dat
     return ranking.table.iloc[rows], gene_names(ranking, rows, labels)
 
 
-def short(name: object, longest: int = LONGEST_NAME) -> str:
-    """One line. A long name loses its middle, since names often differ only at one end."""
-    text = " ".join(str(name).split())
-    return text if len(text) <= longest else f"{text[: longest // 2]}…{text[1 - (longest + 1) // 2 :]}"
+def shortened(names: Iterable[object], longest: int = LONGEST_NAME) -> list[str]:
+    """One short line for each. Long names first lose the words at either end that they all share."""
+    texts = [" ".join(str(name).split()) for name in names]
+    if len(set(texts)) > 1 and max(map(len, texts)) > longest:
+        words = [re.findall(r"[^\W_]+[\W_]*|[\W_]+", text) for text in texts]
+        for _ in ("start", "end"):
+            shared = min(len(commonprefix(words)), min(map(len, words)) - 1)
+            words = [["…"] * (shared > 0) + each[max(shared, 0) :] for each in words]
+            words = [each[::-1] for each in words]
+        texts = ["".join(each) for each in words]
+    return [text if len(text) <= longest else text[: longest - 1] + "…" for text in texts]
 
 
 def with_units(quantity: str, ranking: Ranking) -> str:

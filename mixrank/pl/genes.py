@@ -101,7 +101,7 @@ def shrinkage(ranking: Ranking, n: int = 10, *, labels: str | None = None, ax: A
     highlight(axes, top["effect"], top["pm"], top["pm"].to_numpy())
     axes.set_xlabel(with_units("Plain estimate", ranking), **LITERAL)
     axes.set_ylabel("Posterior mean")
-    name_points(axes, names, top[["effect", "pm"]].to_numpy())
+    name_points(axes, names, *(part[["effect", "pm"]].to_numpy() for part in (top, table)))
     return axes
 
 
@@ -120,12 +120,14 @@ def volcano(ranking: Ranking, n: int = 10, *, labels: str | None = None, ax: Axe
     for chosen, colour, word in ((confident & (pm < 0), DOWN, "down"), (confident & (pm > 0), UP, "up")):
         cloud(axes, effect[chosen], height[chosen], colour, label=f"confident, {word}: {chosen.sum():,}")
     points = np.c_[top["effect"], evidence(top["pvalue"])]
-    highlight(axes, points[:, 0], points[:, 1], top["pm"].to_numpy())
+    sure = confident[ranking.top_rows(n)]
+    highlight(axes, points[sure, 0], points[sure, 1], top["pm"].to_numpy()[sure])
+    axes.plot(*points[~sure].T, "o", ms=3.5, mew=0, color=INK)
 
     width, highest = 1.2 * np.nanmax(np.abs(effect)) or 1.0, 1.1 * np.nanmax(height) or 1.0
     axes.set(xlim=(-width, width), ylim=(-0.02 * highest, highest), ylabel=EVIDENCE)
     axes.set_xlabel(with_units("Plain estimate", ranking), **LITERAL)
     for handle in legend_above(axes, ncols=2, markerscale=2.5).legend_handles:
         handle.set_alpha(1)
-    name_points(axes, names, points)
+    name_points(axes, names, points, np.c_[effect, height])
     return axes

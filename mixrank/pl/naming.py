@@ -17,7 +17,7 @@ _GAPS = np.array([5, 10, 16, 24, 34, 46, 60, 80, 105, 135, 170])
 _WAYS = np.exp(2j * np.pi * np.arange(24) / 24)
 
 
-def name_points(ax: Axes, names: Sequence[str], points: Floats, others: Floats | None = None) -> None:
+def name_points(ax: Axes, names: Sequence[str], points: Floats, others: Floats) -> None:
     """Give each name in turn the nearest free place. Set the axes' limits first.
 
     A name keeps off the named points, and off `others` where that costs little.
@@ -25,9 +25,8 @@ def name_points(ax: Axes, names: Sequence[str], points: Floats, others: Floats |
     font = FontProperties(size="x-small")
     # The layout is not final yet, so the axes are taken to be a little smaller than they now are.
     room = 0.93 * ax.bbox.size * 72 / ax.figure.dpi
-    anchors, crowd = (
-        ax.transLimits.transform(xy) * room for xy in (points, points if others is None else others)
-    )
+    anchors, crowd = (ax.transLimits.transform(xy) * room for xy in (points, others))
+    crowd = 6 * np.unique(np.rint(crowd[np.isfinite(crowd).all(axis=1)] / 6), axis=0)
     taken = np.c_[anchors - 3, anchors + 3]
     ways, gaps = np.tile(np.c_[_WAYS.real, _WAYS.imag], (len(_GAPS), 1)), np.repeat(_GAPS, len(_WAYS))
     for name, point, anchor in zip(names, points, anchors, strict=True):

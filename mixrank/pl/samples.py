@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from textwrap import fill
 from typing import Any
 
 import numpy as np
@@ -28,7 +29,7 @@ from mixrank.pl.canvas import (
     chosen_rows,
     gene_names,
     legend_above,
-    short,
+    shortened,
 )
 from mixrank.pl.naming import name_points
 from mixrank.results.ranking import Ranking
@@ -90,7 +91,7 @@ class Layout:
             columns = columns[places[columns] < len(groups)]
         shown = samples.iloc[columns]
         flagged = shown["flag"].to_numpy() != ""
-        names = list(map(short, shown.index))
+        names = shortened(shown.index)
         return cls(columns, names, shown["weight"].to_numpy(float), flagged, groups, places[columns])
 
 
@@ -106,21 +107,25 @@ def sample_map(ranking: Ranking, *, ax: Axes | None = None) -> Axes:
     areas = typical * np.clip(layout.weights / np.median(layout.weights), 0.15, 3)
     style: dict[str, Any] = {"edgecolors": "white", "linewidths": 0.4, "alpha": 0.9}
 
-    keys = {}
-    for place, (group, (colour, marker)) in enumerate(zip(layout.groups, _LOOKS, strict=False)):
+    keys = []
+    for place, (group, (colour, marker)) in enumerate(
+        zip(shortened(layout.groups, 22), _LOOKS, strict=False)
+    ):
         members = layout.places == place
         axes.scatter(*points[members].T, areas[members], colour, marker=marker, **style)
-        keys[f"{short(group, 22)} ({members.sum():,})"] = Line2D([], [], ls="", color=colour, marker=marker)
+        keys.append(Line2D([], [], ls="", color=colour, marker=marker, label=f"{group} ({members.sum():,})"))
     if not layout.groups:
         dots = axes.scatter(*points.T, areas, layout.places, **style)
         _colour_bar(axes, dots, _variable(ranking))
     if layout.flagged.any():
-        [keys["flagged"]] = axes.plot(*points[layout.flagged].T, ms=np.sqrt(typical) + 4, **_RING)
+        keys += axes.plot(*points[layout.flagged].T, ms=np.sqrt(typical) + 4, label="flagged", **_RING)
     if keys:
-        legend_above(axes, list(keys.values()), list(keys), ncols=min(len(keys), 3), columnspacing=1)
+        legend_above(axes, keys, [key.get_label() for key in keys], ncols=min(len(keys), 3), columnspacing=1)
 
     axes.margins(0.12)
     axes.autoscale_view()
+    axes.set_aspect("equal", "datalim")
+    axes.apply_aspect()
     axes.set(xlabel=f"Component 1 ({shares[0]:.0%} of the variance)", ylabel=f"Component 2 ({shares[1]:.0%})")
     named = np.lexsort([layout.weights, ~layout.flagged])
     if len(named) > _MOST_NAMED_ON_MAP:
@@ -139,7 +144,7 @@ def gene_values(
 ) -> Any:
     """The top genes' normalised values in each sample, by group or along a slope.
 
-    A bar is a group's mean, a ring a flagged sample, and a cross at the bottom a missing value.
+    A bar is a group's weighted mean, a ring a flagged sample, and a cross at the bottom a missing value.
 
     Parameters
     ----------
@@ -187,11 +192,12 @@ def draw_gene(ranking: Ranking, layout: Layout, row: int, name: str, ax: Axes) -
         x[members] += np.linspace(-0.32, 0.32, members.sum() + 2)[1:-1]
         ax.plot(x[members], values[members], marker, ms=size, mew=0, color=colour, alpha=0.85)
         if (members & seen).any():
-            ax.hlines(values[members & seen].mean(), place - 0.36, place + 0.36, INK, lw=1.2, zorder=3)
+            mean = np.average(values[members & seen], weights=layout.weights[members & seen] + 1e-12)
+            ax.hlines(mean, place - 0.36, place + 0.36, INK, lw=1.2, zorder=3)
     if layout.groups:
-        longest = 26 // len(layout.groups)
-        ticks = [short(group, max(longest, 12)) for group in layout.groups]
-        slant: dict[str, Any] = {"rotation": 40, "ha": "right"} if max(map(len, ticks)) > longest else {}
+        crowded = len(layout.groups) > 2
+        ticks = shortened(layout.groups, 12) if crowded else _wrapped(layout.groups, 12)
+        slant: dict[str, Any] = {"rotation": 40, "ha": "right"} if crowded else {}
         ax.set_xticks(range(len(ticks)), ticks, **slant, **LITERAL)
         ax.set_xlim(-0.55, len(ticks) - 0.45)
     else:
@@ -203,7 +209,7 @@ def draw_gene(ranking: Ranking, layout: Layout, row: int, name: str, ax: Axes) -
     ax.plot(x[~seen], bottom, "x", ms=size, mew=0.8, color=GREY, transform=ax.get_xaxis_transform())
     ax.yaxis.set_major_locator(MaxNLocator(4))
     ax.tick_params(labelsize="small")
-    ax.set_title(short(name, 20), fontsize="medium", **LITERAL)
+    ax.set_title(*_wrapped([name], 18), fontsize="medium", **LITERAL)
 
 
 def heatmap(
@@ -245,7 +251,7 @@ def heatmap(
     if layout.groups:
         ends = np.cumsum(np.bincount(layout.places.astype(int))) - 0.5
         axes.vlines(ends[:-1], -0.5, len(rows) - 0.5, INK, lw=1)
-        titles = [short(group, 44 // len(ends)) for group in layout.groups]
+        titles = _wrapped(layout.groups, max(28 // len(ends), 8))
         top.set_xticks((np.r_[-0.5, ends[:-1]] + ends) / 2, titles, **LITERAL)
     else:
         steps = np.unique(np.linspace(0, len(layout.places) - 1, 7).round().astype(int))
@@ -272,7 +278,11 @@ def _some_rows(ranking: Ranking, n: int, genes: Iterable[Any] | None) -> Ints:
 
 
 def _variable(ranking: Ranking) -> str:
-    return short(ranking.effects.comparison.label.removeprefix("slope of "))
+    return shortened([ranking.effects.comparison.label.removeprefix("slope of ")])[0]
+
+
+def _wrapped(names: list[str], width: int) -> list[str]:
+    return [fill(name, width) for name in shortened(names, 2 * width)]
 
 
 def _colour_bar(ax: Axes, colours: Any, label: str) -> None:

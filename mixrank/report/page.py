@@ -41,7 +41,7 @@ def ranking_page(ranking: Ranking, hide_samples: bool, sizes: Iterable[int] | No
         "page.html",
         ranking=ranking,
         comparison=comparison,
-        compared=summary.comparison_sentence(comparison),
+        size=summary.size_phrase(comparison),
         answer=summary.answer(ranking),
         doubts=summary.doubts(ranking, hide_samples=hide_samples),
         not_a_pvalue=summary.NOT_A_PVALUE,

@@ -93,12 +93,15 @@ def steps_of(ranking: Ranking) -> tuple[Step, ...]:
 
 
 def comparison_sentence(comparison: Comparison) -> str:
+    size = size_phrase(comparison)
+    return f"Comparison: {comparison.label}{f' ({size})' if size else ''}." if comparison.label else ""
+
+
+def size_phrase(comparison: Comparison) -> str:
     replicates = comparison.replicates or "samples"
     if comparison.n_case and comparison.n_reference:
-        size = f" ({comparison.n_case:,} against {comparison.n_reference:,} {replicates})"
-    else:
-        size = f" ({comparison.n_replicates:,} {replicates})" if comparison.n_replicates else ""
-    return f"Comparison: {comparison.label}{size}." if comparison.label else ""
+        return f"{comparison.n_case:,} against {comparison.n_reference:,} {replicates}"
+    return f"{comparison.n_replicates:,} {replicates}" if comparison.n_replicates else ""
 
 
 def input_sentence(comparison: Comparison) -> str:
