@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import re
 from collections.abc import Hashable, Iterable
-from os.path import commonprefix
 from typing import Any
 
 import numpy as np
@@ -89,9 +88,9 @@ def shortened(names: Iterable[object], longest: int = LONGEST_NAME) -> list[str]
     if len(set(texts)) > 1 and max(map(len, texts)) > longest:
         words = [re.findall(r"[^\W_]+[\W_]*|[\W_]+", text) for text in texts]
         for _ in ("start", "end"):
-            shared = min(len(commonprefix(words)), min(map(len, words)) - 1)
-            words = [["…"] * (shared > 0) + each[max(shared, 0) :] for each in words]
-            words = [each[::-1] for each in words]
+            differ = [len(set(column)) > 1 for column in zip(*words, strict=False)]
+            shared = [*differ[:-1], True].index(True)
+            words = [(["…"] * (shared > 0) + each[shared:])[::-1] for each in words]
         texts = ["".join(each) for each in words]
     return [text if len(text) <= longest else text[: longest - 1] + "…" for text in texts]
 

@@ -242,7 +242,7 @@ def heatmap(
     axes.spines[:].set_visible(False)
     axes.tick_params(length=0)
     marks = np.flatnonzero(layout.flagged)
-    axes.plot(marks, np.full(len(marks), -1.1), ms=5, **_RING)
+    axes.plot(marks, np.full(len(marks), -1.1), ms=5, clip_on=False, **_RING)
     axes.set_ylim(len(rows) - 0.5, -1.7 if len(marks) else -0.5)
 
     top = axes.secondary_xaxis("top")

@@ -47,9 +47,7 @@ def ranking_page(ranking: Ranking, hide_samples: bool, sizes: Iterable[int] | No
         not_a_pvalue=summary.NOT_A_PVALUE,
         account=summary.account(ranking, hide_samples=hide_samples),
         hide_samples=hide_samples,
-        samples=None
-        if ranking.samples is None
-        else ranking.samples.astype({"group": object}).fillna({"group": ""}),
+        samples=ranking.samples,
         top=top[list(SCORES)],
         confident=np.isin(rows, summary.confident_rows(ranking)),
         labels=None if symbols is None else top[symbols].astype("string").fillna(""),
