@@ -9,6 +9,7 @@ if TYPE_CHECKING:
     from anndata import AnnData
 
     from mixrank.results.ranking import Ranking
+    from mixrank.results.rankings import Rankings
 
 __all__ = ["read_rds", "to_anndata", "to_r"]
 
@@ -19,7 +20,7 @@ def read_rds(path: str | os.PathLike[str]) -> Any:
     """The R object in an .rds file. Like a pickle, such a file can run code: read only trusted ones."""
     from mixrank.readers.r import session
 
-    return session.call("read_rds", os.fspath(path))
+    return session.read_rds(path)
 
 
 def to_anndata(container: Any) -> AnnData:
@@ -33,9 +34,12 @@ def to_anndata(container: Any) -> AnnData:
     return containers.whole_anndata(session.fetch("extract_container", container))
 
 
-def to_r(ranking: Ranking) -> Any:
-    """A ranking as the S4Vectors DataFrame that the R package's `mixRank()` returns."""
-    from mixrank.r.result_frame import ranking_parts
+def to_r(ranking: Ranking | Rankings) -> Any:
+    """A result as the R package has it: the DataFrame of `mixRank()`, or the list of `mixRankMany()`."""
+    from mixrank.r.result_frame import ranking_parts, rankings_parts
     from mixrank.readers.r import session
+    from mixrank.results.rankings import Rankings
 
+    if isinstance(ranking, Rankings):
+        return session.call("rankings_list", rankings_parts(ranking))
     return session.call("ranking_frame", ranking_parts(ranking))

@@ -9,81 +9,96 @@
 #' @return A [S4Vectors::DataFrame], as from [mixRank()].
 #' @examples
 #' set.seed(1)
-#' genes <- data.frame(beta = rnorm(500, sd = 1.5), error = runif(500, 0.5, 1))
+#' genes <- data.frame(error = runif(500, 0.5, 1))
+#' genes$beta <- rnorm(500, sd = 1.5) + rnorm(500, sd = genes$error)
 #' result <- mixRank(genes, estimate = "beta", se = "error")
 #' mixTop(result, 3)
 #' mixTop(mixRerank(result, direction = "down", by = "rpm"), 3)
 #' @export
 mixTop <- function(x, n = 30L) {
-  stored_state(x)
+  own_state(x, "DataFrame")
   x[utils::head(order(x[["rank"]], na.last = NA), n), ]
 }
 
 #' @rdname mixTop
 #' @export
 mixRerank <- function(x, k = NULL, direction = NULL, by = NULL) {
-  ranking_frame(call_core("rerank", state = stored_state(x), settings = list(k = k, direction = direction, by = by)))
+  core()$ranking_frame(ask(stored_state(x), "rerank", list(k = k, direction = direction, by = by)))
 }
 
-#' Plot a ranking, or write its report
+#' How sure is a ranking?
 #'
-#' `mixPlot()` draws one of the Python package's plots on the current device, or writes it to a file.
-#' `mixReport()` writes one self-contained web page with the summary, the plots, the top genes and a methods
-#' paragraph.
+#' `mixConfident()` gives the longest list in which at most a share of the signs is expected to be wrong.
+#' `mixProbExceeds()` gives each gene's probability that its true effect exceeds a size, in the ranked direction.
+#' `mixExpectedHits()` gives the expected number of true top-`k` genes in a list. `mixSamples()` lists the samples,
+#' each with its group, its weight, and a flag that names any doubt.
 #'
-#' @param x A result of [mixRank()]. All of its genes are used, even after rows have been selected.
-#' @param type `"top_genes"`: the top genes' effect and rank intervals. `"shrinkage"`: raw against shrunk effects.
-#'   `"prior"`: the fitted prior. `"fit_check"`: the fit against the data. `"rpm_comparison"`: RPM against the
-#'   other scores, as in Figure 1 of Noma et al. (2010).
-#' @param ... For `"top_genes"` and `"shrinkage"`: `n`, the number of genes to name, and `labels`, the column to
-#'   name them by, which may be one that you added to `x`.
-#' @param file The file to write. For a plot, its suffix chooses the format: png, pdf or svg.
-#' @return `file`, invisibly.
+#' @param x A result of [mixRank()]. `mixConfident()` and `mixExpectedHits()` use all of its genes, even after rows
+#'   have been selected.
+#' @param false_sign_rate The share of wrong signs to allow; 0.05 by default.
+#' @param size An effect, such as a log2 fold change.
+#' @param genes Gene names, rows of the result, or the length of a list taken from the top; `k` by default.
+#' @return For `mixConfident()`, rows of the result, best first. For `mixProbExceeds()`, a number for each row of
+#'   `x`. For `mixExpectedHits()`, one number. For `mixSamples()`, a data.frame, or `NULL` if the input had no
+#'   samples.
 #' @examples
 #' set.seed(1)
-#' genes <- data.frame(beta = rnorm(500, sd = 1.5), error = runif(500, 0.5, 1))
-#' result <- mixRank(genes, estimate = "beta", se = "error")
-#' mixPlot(result, "top_genes", n = 10)
-#' mixReport(result, tempfile(fileext = ".html"))
+#' genes <- data.frame(error = runif(500, 0.5, 1))
+#' genes$beta <- rnorm(500, sd = 1.5) + rnorm(500, sd = genes$error)
+#' result <- mixRank(genes, estimate = "beta", se = "error", k = 30)
+#' nrow(mixConfident(result, 0.01))
+#' result$over_one <- mixProbExceeds(result, 1)
+#' mixExpectedHits(result, 10)
 #' @export
-mixPlot <- function(x, type = c("top_genes", "shrinkage", "prior", "fit_check", "rpm_comparison"), ..., file = NULL) {
-  type <- match.arg(type)
+mixConfident <- function(x, false_sign_rate = NULL) {
+  result <- as_gene_frame(ask(stored_state(x), "confident", list(false_sign_rate = false_sign_rate)))
+  S4Vectors::metadata(result) <- S4Vectors::metadata(x)
+  result
+}
+
+#' @rdname mixConfident
+#' @export
+mixProbExceeds <- function(x, size) {
   state <- stored_state(x)
-  options <- named_options(...)
-  save <- function(path, inches = NULL) {
-    call_core("plot", state = state, name = type, options = options, path = path.expand(path), inches = inches)
-  }
-  if (is.null(file)) {
-    picture <- tempfile(fileext = ".png")
-    on.exit(unlink(picture))
-    save(picture, grDevices::dev.size("in"))
-    grid::grid.newpage()
-    grid::grid.raster(png::readPNG(picture, native = TRUE))
-  } else {
-    save(file)
-  }
-  invisible(file)
+  stats::setNames(ask(state, "prob_exceeds", list(size = size))[stored_rows(x, state$table)], rownames(x))
 }
 
-#' @rdname mixPlot
+#' @rdname mixConfident
 #' @export
-mixReport <- function(x, file) {
-  call_core("report", state = stored_state(x), path = path.expand(file))
-  invisible(file)
-}
-
-stored_state <- function(x) {
-  state <- if (inherits(x, "DataFrame")) S4Vectors::metadata(x)[["state"]]
-  if (is.null(state)) {
-    refuse("Expected the DataFrame that mixRank() returned, with its metadata(); got a ", class(x)[1L], " without it.")
+mixExpectedHits <- function(x, genes = NULL) {
+  state <- stored_state(x)
+  if (inherits(genes, "DataFrame")) {
+    genes <- row.names(state$table)[stored_rows(genes, state$table)]
+    # Genes without names go by their rows.
+    genes <- as.list(if (.row_names_info(state$table) < 0L) as.integer(genes) else genes)
   }
-  state$table <- with_added_columns(state$table, x)
-  state
+  ask(state, "expected_hits", list(genes = unname(genes)))
 }
 
-# Columns that the user has added, such as symbols. `x` may be sorted or cut, so `rank` finds its rows.
-with_added_columns <- function(table, x) {
-  added <- extract_frame(x[setdiff(names(x), names(table))])
-  rows <- if (identical(x[["rank"]], table$rank)) TRUE else match(table$rank, x[["rank"]], incomparables = NA)
-  plain_frame(c(table, lapply(added, `[`, rows)), nrow(table), if (.row_names_info(table) > 0L) row.names(table))
+#' @rdname mixConfident
+#' @export
+mixSamples <- function(x) {
+  own_state(x, "DataFrame")
+  S4Vectors::metadata(x)[["samples"]]
+}
+
+#' What would a larger study give?
+#'
+#' Predicts, from this study's own effects and noise, what another number of samples would find.
+#'
+#' @param x A result of [mixRank()].
+#' @param sizes Numbers of samples a group.
+#' @param n The present number of samples a group. A result table needs it.
+#' @param seed The seed of the simulation, which is fixed by default. R's own seed plays no part.
+#' @return A data.frame with a row for each size: `samples`; `hits`, the expected number of true top-`k` genes in
+#'   the list; and `confident`, the expected number of confident genes. Each has a range, from `_low` to `_high`.
+#' @examples
+#' set.seed(1)
+#' genes <- data.frame(error = runif(500, 0.5, 1))
+#' genes$beta <- rnorm(500, sd = 1.5) + rnorm(500, sd = genes$error)
+#' mixPlan(mixRank(genes, estimate = "beta", se = "error", k = 30), c(10, 20), n = 5)
+#' @export
+mixPlan <- function(x, sizes, n = NULL, seed = NULL) {
+  table <- ask(stored_state(x), "plan", list(sizes = as.list(unname(sizes)), n = n, seed = seed))$table
+  data.frame(samples = as.integer(row.names(table)), table, row.names = NULL)
 }

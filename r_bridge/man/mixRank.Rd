@@ -11,15 +11,15 @@ mixRank(x, group = NULL, ...)
   x,
   group = NULL,
   ...,
-  prior = "adaptive",
-  direction = "both",
-  by = "pm",
-  k = 100L,
+  prior = NULL,
+  direction = NULL,
+  by = NULL,
+  k = NULL,
   proportions = NULL
 )
 }
 \arguments{
-\item{x}{A genes x samples matrix or data.frame of logs or counts; an \code{ExpressionSet},
+\item{x}{A genes x samples matrix or data.frame of logs or counts; tximport's list; an \code{ExpressionSet},
 \code{SummarizedExperiment}, \code{DESeqDataSet}, \code{SingleCellExperiment}, \code{DGEList} or \code{EList}; a limma fit, before or
 after \code{eBayes()}; \code{DESeqResults}, an edgeR test, or a data.frame of results; an AnnData held through
 reticulate; or the path of a file.}
@@ -32,31 +32,37 @@ reticulate; or the path of a file.}
 level of a factor with two levels is its reference.}
 \item{\code{samples}}{A data.frame with one row for each sample, joined to a matrix by sample name.}
 \item{\code{covariates}}{Columns of the samples to adjust for.}
-\item{\code{design}}{A one-sided formula, or a model matrix.}
+\item{\code{design}}{A one-sided formula, which may hold \code{(1 | subject)}, or a model matrix.}
+\item{\code{block}}{For repeated measures: the column that names the subjects, or a subject for each sample.}
 \item{\code{contrast}}{What to rank in the design: \code{c("condition", "treated", "control")}, or a weight for each
 coefficient.}
 \item{\code{coef}}{One coefficient of the design or of a limma fit, by name or number.}
 \item{\code{scale}}{\code{"log"}, \code{"counts"} or \code{"linear"}, where the values do not show it.}
+\item{\code{normalize}, \code{sample_weights}}{\code{FALSE} takes the values as they are, or every sample as equally good.}
+\item{\code{columns}}{Which family of columns to read, where a table has several for each sample.}
 \item{\code{assay}}{The assay to read, by name or number; for an AnnData, the layer.}
 \item{\code{sample}}{The column that names biological replicates. Cells are summed within them.}
 \item{\code{estimate}, \code{se}, \code{df}}{The columns of a result table of no known kind.}
 }}
 
-\item{prior}{\code{"adaptive"}; \code{"noma"}, the model of Noma et al. (2010); \code{"normal"}, that paper's unimodal
-comparator; or a prior to use as it is: \code{metadata(result)$prior}, or a list of \code{weights}, \code{means} and \code{sds}.}
+\item{prior}{\code{"adaptive"} (the default); \code{"noma"}, the model of Noma et al. (2010); \code{"normal"}, that paper's
+unimodal comparator; or a prior to use as it is: \code{metadata(result)$prior}, or a list of \code{weights}, \code{means}
+and \code{sds}.}
 
-\item{direction}{\code{"both"} ranks by absolute effect; \code{"up"} and \code{"down"} by effect in that direction.}
+\item{direction}{\code{"both"} ranks by absolute effect; \code{"up"} and \code{"down"} by effect in that direction. The default
+is \code{"up"} against \code{reference = "rest"}, and otherwise \code{"both"}.}
 
-\item{by}{The score that the \code{rank} column follows: \code{"pm"}, \code{"rpm"}, \code{"tpp"}, \code{"top_prob"} or \code{"ppde"}.}
+\item{by}{The score that the \code{rank} column follows: \code{"pm"} (the default), \code{"rpm"}, \code{"tpp"}, \code{"top_prob"},
+\code{"ppde"}, or \code{"svalue"}, which puts the surest genes first.}
 
-\item{k}{The list length that \code{tpp} and \code{top_prob} refer to.}
+\item{k}{The list length that \code{tpp} and \code{top_prob} refer to; 100 by default.}
 
 \item{proportions}{How \code{prior = "noma"} sets its mixing proportions: \code{"storey"} (the default), a fixed null
 share, \code{"free"}, or three pseudo-counts for null, up and down.}
 }
 \value{
 A \link[S4Vectors:DataFrame-class]{S4Vectors::DataFrame} with one row for each gene, in input order. \code{mcols()} describes its columns.
-\code{metadata()} holds the \code{prior}, the \code{comparison}, and a \code{summary} to pass to \code{cat()}.
+\code{metadata()} holds the \code{prior}, the \code{comparison}, the \code{samples}, and a \code{summary} to pass to \code{cat()}.
 
 Genes that cannot be used keep their rows, with \code{NA}, and are counted in one warning of class
 \code{mixrankSetAsideWarning}. Input that cannot be ranked raises a \code{mixrankInputError}, and a missing Python a
@@ -70,19 +76,20 @@ how sure the ranking is. Pass all genes, not a selection.
 set.seed(1)
 group <- factor(rep(c("control", "treated"), each = 5))
 values <- matrix(rnorm(10000, mean = 8), 1000, dimnames = list(paste0("gene", 1:1000), NULL))
-values[1:50, group == "treated"] <- values[1:50, group == "treated"] + 2
+values[1:50, group == "treated"] <- values[1:50, group == "treated"] + rnorm(50, sd = 2)
 
 result <- mixRank(values, group)
 cat(S4Vectors::metadata(result)$summary)
 mixTop(result, 5)
 
-batch <- rep(1:2, 5)
-adjusted <- mixRank(values, design = ~ factor(batch) + group, coef = "grouptreated")
+# Two batches, each of which holds both groups.
+batch <- factor(rep(1:2, 5))
+adjusted <- mixRank(values, design = ~ batch + group, coef = "grouptreated")
 }
 \references{
 Noma H, Matsui S, Omori T, Sato T (2010). Bayesian ranking and selection methods using
 hierarchical mixture models in microarray studies. \emph{Biostatistics} 11, 281-289.
 }
 \seealso{
-\code{\link[=mixTop]{mixTop()}}, \code{\link[=mixPlot]{mixPlot()}}, and \code{vignette("mixrank")}.
+\code{\link[=mixTop]{mixTop()}}, \code{\link[=mixConfident]{mixConfident()}}, \code{\link[=mixPlot]{mixPlot()}}, \code{\link[=mixRankMany]{mixRankMany()}}, and \code{vignette("mixrank")}.
 }

@@ -25,7 +25,8 @@ with no new fit.
 }
 \examples{
 set.seed(1)
-genes <- data.frame(beta = rnorm(500, sd = 1.5), error = runif(500, 0.5, 1))
+genes <- data.frame(error = runif(500, 0.5, 1))
+genes$beta <- rnorm(500, sd = 1.5) + rnorm(500, sd = genes$error)
 result <- mixRank(genes, estimate = "beta", se = "error")
 mixTop(result, 3)
 mixTop(mixRerank(result, direction = "down", by = "rpm"), 3)

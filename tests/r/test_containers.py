@@ -8,6 +8,7 @@ from scipy import sparse
 
 import mixrank
 from mixrank import InputError, estimate_effects
+from mixrank.core.steps.bioconductor import AssayRead, StoredDesignUnused
 
 pytestmark = pytest.mark.r
 
@@ -123,14 +124,14 @@ def test_a_stored_design_is_used_or_said_not_to_be(r):
     r("y <- edgeR::DGEList(counts, group = sheet$condition); y$design <- model")
     got = estimate_effects(r("y"), contrast=("group", "high", "untreated"))
     assert_same_effects(got, estimate_effects(r("counts"), CONDITION, **HIGH))
-    assert "was not used" in got.comparison.notes[0]
+    assert StoredDesignUnused() in got.comparison.steps
 
 
 def test_an_assay_is_chosen_by_name_and_reported(r):
     se = r("SummarizedExperiment::SummarizedExperiment(list(counts = counts, vst = logs), colData = sheet)")
     got = estimate_effects(se, "condition", layer="vst", **HIGH)
     assert_same_effects(got, estimate_effects(r("eset"), "condition", **HIGH))
-    assert "'vst'" in got.comparison.notes[0]
+    assert AssayRead("vst") in got.comparison.steps
     with pytest.raises(InputError, match="'counts', 'vst'"):
         estimate_effects(se, "condition", layer='x"); stop("ran', **HIGH)
 
@@ -143,7 +144,7 @@ def test_an_assay_is_chosen_by_name_and_reported(r):
         ('quote(stop("ran"))', "Cannot rank an R call"),
         ("format(logs)", "character values"),
         ("SummarizedExperiment::SummarizedExperiment()", "no assay"),
-        ("local({y <- edgeR::DGEList(counts); y$offset <- logs; y})", "offset"),
+        ("list(a = logs, b = logs)", "Several studies"),
     ],
 )
 def test_refusals_name_the_cause(r, code, message):

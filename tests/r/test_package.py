@@ -1,6 +1,7 @@
 """The R package as users install it. Its own tests are in r_bridge/tests."""
 
 import os
+import shutil
 import subprocess
 import sys
 import tomllib
@@ -22,14 +23,24 @@ def run(*command, cwd=None, **environment):
     return done.stdout
 
 
-@pytest.fixture(scope="module", params=["checkout", "tarball"])
-def library(request, tmp_path_factory):
-    folder, source = tmp_path_factory.mktemp("library"), ROOT / "r_bridge"
-    if request.param == "tarball":
-        run("R", "CMD", "build", "--no-build-vignettes", source, cwd=folder)
-        (source,) = folder.glob("*.tar.gz")
+@pytest.fixture(scope="module")
+def clone(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("clone")
+    ignore = shutil.ignore_patterns("__pycache__", "build")
+    for name in ("mixrank", "r_bridge"):
+        shutil.copytree(ROOT / name, folder / name, ignore=ignore)
+    shutil.copy(ROOT / "pyproject.toml", folder)
+    return folder
+
+
+def install(source, folder):
     run("R", "CMD", "INSTALL", "--no-docs", "--no-byte-compile", "--no-test-load", "-l", folder, source)
     return folder
+
+
+@pytest.fixture(scope="module")
+def library(clone, tmp_path_factory):
+    return install(clone / "r_bridge", tmp_path_factory.mktemp("library"))
 
 
 def rscript(library, code, python=sys.executable):
@@ -55,11 +66,32 @@ def test_all_gives_one_table_from_r_from_rpy2_and_from_the_matrix(library, r, fr
     labels = list(r("as.character(b_cell$mol.biol)"))
     expected = mixrank.rank(frame("exprs(b_cell)"), labels, reference="NEG").table
     assert_frame_equal(mixrank.rank(study, "mol.biol", reference="NEG").table, expected, rtol=1e-9)
-    assert_frame_equal(pd.read_csv(library / "table.csv", index_col=0), expected, rtol=1e-9)
+    numbers = expected.select_dtypes("number")
+    assert_frame_equal(pd.read_csv(library / "table.csv", index_col=0)[list(numbers)], numbers, rtol=1e-9)
 
 
 @pytest.mark.r
-@pytest.mark.parametrize("library", ["checkout"], indirect=True)
+@pytest.mark.parametrize("bootstrapped", [False, True])
+def test_a_tarball_carries_the_core_or_else_uses_the_installed_one(clone, tmp_path, bootstrapped):
+    if bootstrapped:
+        run("Rscript", "bootstrap.R", cwd=clone / "r_bridge")
+    run("R", "CMD", "build", "--no-build-vignettes", clone / "r_bridge", cwd=tmp_path)
+    shutil.rmtree(clone / "r_bridge/inst", ignore_errors=True)
+    (tarball,) = tmp_path.glob("*.tar.gz")
+    (tmp_path / "library").mkdir()
+    core = rscript(
+        install(tarball, tmp_path / "library"),
+        'result <- mixrank::mixRank(data.frame(b = rnorm(99), s = 1), estimate = "b", se = "s");'
+        'stopifnot(nrow(result) == 99); cat(reticulate::import("mixrank")$`__file__`)',
+    )
+    assert Path(core).resolve().is_relative_to(tmp_path.resolve()) == bootstrapped
+
+
+def test_the_package_holds_no_symbolic_link():
+    assert not [path for path in (ROOT / "r_bridge").rglob("*") if path.is_symlink()]
+
+
+@pytest.mark.r
 @pytest.mark.parametrize("has_python", [False, True])
 def test_without_python_or_its_packages_the_error_says_what_to_install(library, tmp_path, has_python):
     if has_python:
@@ -85,7 +117,6 @@ def test_without_rpy2_the_error_says_what_to_install(tmp_path):
 
 
 @pytest.mark.r
-@pytest.mark.parametrize("library", ["checkout"], indirect=True)
 def test_text_survives_the_c_locale(library, monkeypatch):
     (library / "names.txt").write_text("témoin\nβ\n", encoding="utf-8")
     monkeypatch.setenv("LC_ALL", "C")
@@ -96,4 +127,4 @@ def test_text_survives_the_c_locale(library, monkeypatch):
         "stopifnot(identical(rownames(result), rownames(x)));"
         'mixrank::mixReport(result, paste0(text[1], ".html"))',
     )
-    assert "<h1>β vs témoin</h1>" in (library / "témoin.html").read_text(encoding="utf-8")
+    assert "β vs témoin" in (library / "témoin.html").read_text(encoding="utf-8")

@@ -160,4 +160,4 @@ def test_the_command_reads_a_container_without_chatter_from_r(r, tmp_path):
     r("saveRDS")(r("eset"), str(tmp_path / "study.rds"))
     command = [sys.executable, "-m", "mixrank", "rank", tmp_path / "study.rds", "--group", "smoker"]
     done = subprocess.run(command, capture_output=True, text=True)
-    assert done.stderr.startswith("Comparison: ")
+    assert done.stderr.startswith("No clear signal")

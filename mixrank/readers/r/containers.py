@@ -1,4 +1,4 @@
-"""Rebuild the containers that `extract.R` took apart."""
+"""Rebuild the containers that `containers.R` took apart."""
 
 from __future__ import annotations
 
@@ -9,18 +9,22 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
+from mixrank.core.arrays import Floats
 from mixrank.core.errors import InputError
+from mixrank.core.steps import Step
+from mixrank.core.steps.bioconductor import LengthsUsed
 from mixrank.core.study import Study
 from mixrank.design.samples import MAX_SPARSE_VALUES
+from mixrank.linear.libraries import normalised_sizes
 from mixrank.readers.r.wire import scalar
 
 if TYPE_CHECKING:
     from anndata import AnnData
 
 
-def study(parts: dict[str, Any]) -> Study:
+def study(parts: dict[str, Any], steps: tuple[Step, ...]) -> Study:
     """The chosen assay of a bulk container."""
-    values = _matrix(parts["values"])
+    values = matrix(parts["values"])
     if not isinstance(values, np.ndarray):
         if math.prod(values.shape) > MAX_SPARSE_VALUES:
             raise InputError(
@@ -29,46 +33,84 @@ def study(parts: dict[str, Any]) -> Study:
             )
         values = values.toarray()
     names = pd.RangeIndex(1, values.shape[1] + 1) if parts["sample_names"] is None else parts["sample_names"]
-    library_sizes = parts.get("library_sizes")
+    beside = {name: matrix(one).astype(float) for name, one in dict(parts["matrices"]).items()}
+    for name, one in beside.items():
+        if one.shape != values.shape:
+            raise InputError(
+                f"The object's {name} are {one.shape[0]:,} x {one.shape[1]:,}, but its values are "
+                f"{values.shape[0]:,} x {values.shape[1]:,}. Select the same genes and samples in both."
+            )
+    library_sizes, offsets = parts.get("library_sizes"), beside.get("offsets")
     if (factors := parts.get("size_factors")) is not None:
-        # DESeq2's size factors are library sizes up to one constant.
-        library_sizes = factors * np.exp(np.log(np.maximum(np.nansum(values, axis=0), 1) / factors).mean())
+        library_sizes = factors * _depth(values, np.log(factors))
+    if library_sizes is not None:
+        library_sizes = np.asarray(library_sizes, dtype=float)
+    if "lengths" in beside:
+        lengths = _relative(beside["lengths"])
+        sizes = library_sizes
+        if sizes is None:
+            sizes = normalised_sizes(np.ascontiguousarray(np.nan_to_num(values / lengths).T))
+        offsets, library_sizes, steps = np.log(lengths * sizes), None, (*steps, LengthsUsed())
+    elif offsets is not None:
+        offsets += np.log(_depth(values, offsets))
     return Study(
         pd.DataFrame(values, index=parts["gene_names"], columns=names, copy=False),
         samples=_named(parts["samples"], names),
         annotations=_named(parts["genes"], parts["gene_names"]),
         scale=scalar(parts.get("scale")),
-        weights=None if parts["weights"] is None else _matrix(parts["weights"]),
+        weights=beside.get("weights"),
         library_sizes=library_sizes,
+        offsets=offsets,
+        steps=steps,
     )
 
 
-def cells(parts: dict[str, Any]) -> AnnData:
-    """The chosen assay of a single-cell container, as a layer, so that messages call it by its name."""
-    adata = _anndata(parts, parts["values"], log2=True)
-    adata.layers[scalar(parts["layer"])] = adata.X
+def _depth(counts: Any, log_factors: Floats) -> float:
+    """The one constant that makes library sizes of factors, which DESeq2 keeps near 1."""
+    totals = np.maximum(np.nansum(counts, axis=0), 1)
+    return float(np.exp(np.log(totals).mean() - np.mean(log_factors, where=np.isfinite(log_factors))))
+
+
+def _relative(lengths: Floats) -> Floats:
+    """Lengths over their gene's geometric mean. RSEM writes zero where it has none, and that becomes 1."""
+    known = np.isfinite(lengths) & (lengths > 0)
+    logs = np.log(np.where(known, lengths, 1))
+    means = logs.sum(axis=1) / np.maximum(known.sum(axis=1), 1)
+    return np.where(known, np.exp(logs - means[:, None]), 1)
+
+
+def cells(parts: dict[str, Any], steps: tuple[Step, ...]) -> AnnData:
+    """The chosen assay of a single-cell container."""
+    if lost := [*dict(parts["matrices"]), *parts.keys() & {"library_sizes", "size_factors"}]:
+        raise InputError(
+            f"This object has {lost[0].replace('_', ' ')}, which summing within `sample` would lose. For "
+            "several libraries of one subject pass `block=`; to sum them anyway, pass the counts alone."
+        )
+    adata = _anndata(parts, parts["values"], logged=True)
+    adata.uns["mixrank_origin"] = {"name": f"the assay {scalar(parts['layer'])!r}", "steps": steps}
     return adata
 
 
 def whole_anndata(parts: dict[str, Any]) -> AnnData:
     """Every assay and reduced dimension of a container."""
     (_, first), *others = parts["assays"].items()
-    adata = _anndata(parts, first, log2="logcounts" in parts["assays"])
-    adata.layers = {name: _matrix(values).T for name, values in others}
-    adata.obsm = {f"X_{name.lower()}": _matrix(values) for name, values in dict(parts["embeddings"]).items()}
+    adata = _anndata(parts, first, logged="logcounts" in parts["assays"])
+    # Newer anndata keeps X among the layers, so assigning them all at once would drop it.
+    for name, values in others:
+        adata.layers[name] = matrix(values).T
+    adata.obsm = {f"X_{name.lower()}": matrix(values) for name, values in dict(parts["embeddings"]).items()}
     return adata
 
 
-def _anndata(parts: dict[str, Any], values: dict[str, Any], *, log2: bool) -> AnnData:
+def _anndata(parts: dict[str, Any], values: dict[str, Any], *, logged: bool) -> AnnData:
     from anndata import AnnData
 
-    matrix = _matrix(values).T
-    obs = _axis(parts["samples"], parts["sample_names"], matrix.shape[0])
-    var = _axis(parts["genes"], parts["gene_names"], matrix.shape[1])
+    x = matrix(values).T
+    obs = _axis(parts["samples"], parts["sample_names"], x.shape[0])
+    var = _axis(parts["genes"], parts["gene_names"], x.shape[1])
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", ".* names are not unique")
-        # Bioconductor's logs are in base 2, while AnnData's logs are natural unless marked.
-        return AnnData(matrix, obs, var, uns={"log1p": {"base": 2}} if log2 else None)
+        return AnnData(x, obs, var, uns={"log1p": {"base": scalar(parts["log_base"])}} if logged else None)
 
 
 def _axis(frame: pd.DataFrame, names: Any, length: int) -> pd.DataFrame:
@@ -85,7 +127,8 @@ def _named(frame: pd.DataFrame | None, names: Any) -> pd.DataFrame | None:
     return frame.reset_index(drop=True) if names is None else frame.set_axis(names)
 
 
-def _matrix(parts: dict[str, Any]) -> Any:
+def matrix(parts: dict[str, Any]) -> Any:
+    """What R's `extract_matrix` returned, as an array or a sparse matrix."""
     shape, values = tuple(parts["dim"].tolist()), parts["values"]
     if "rows" in parts:
         from scipy.sparse import csc_matrix

@@ -1,13 +1,16 @@
-# How to get the numbers out of each R class. The R package and the rpy2 route both run this file;
-# inputs.py reads what it returns. Nothing here is statistics.
-
-refuse <- function(...) stop(errorCondition(paste0(...), class = c("mixrankInputError", "mixrankError")))
+# How to get the numbers out of each R class; extracted.py reads what this returns. Nothing here is statistics.
+# The R package and rpy2 both run the R files of this folder, and each defines `refuse` to raise its own errors.
 
 quoted <- function(names) paste0("'", names, "'", collapse = ", ")
 
 # Everything that Python needs to estimate effects: the object, and the options that say how to read it.
 extract_input <- function(x, options) {
   load_package_of(x)
+  asked <- intersect(c("contrast", "contrasts"), names(Filter(Negate(is.null), options)))
+  if (inherits(x, "MArrayLM") && length(asked) == 1L) {
+    x <- apply_contrasts(x, options[[asked]])
+    options[[asked]] <- NULL
+  }
   data <- extract_object(x, options)
   group <- options[["group"]]
   # As in lmFit(), the second argument may be the design.
@@ -81,16 +84,42 @@ extract_fit <- function(fit) {
   }
   # contrasts.fit() drops `t` but keeps `s2.post`, so that is the mark of eBayes() and treat().
   moderated <- !is.null(fit[["s2.post"]])
+  coefficients <- as.matrix(fit[["coefficients"]])
+  # A mixed model from dream() has degrees of freedom for each gene and coefficient.
+  for_each <- function(values) extract_matrix(matrix(as.double(values), nrow(coefficients), ncol(coefficients)))
   list(
     kind = "fit",
-    coefficients = extract_frame(as.matrix(fit[["coefficients"]])),
-    unscaled = extract_frame(as.matrix(fit[["stdev.unscaled"]])),
+    coefficients = extract_frame(coefficients),
+    unscaled = for_each(fit[["stdev.unscaled"]]),
     moderated = moderated,
-    sigma = as.double(if (moderated) sqrt(fit[["s2.post"]]) else fit[["sigma"]]),
-    df = as.double(fit[[if (moderated) "df.total" else "df.residual"]]),
+    mixed = inherits(fit, "MArrayLM2"),
+    sigma = for_each(if (moderated) sqrt(fit[["s2.post"]]) else fit[["sigma"]]),
+    df = for_each(fit[[if (moderated) "df.total" else "df.residual"]]),
+    covariance = extract_frame(fit[["cov.coefficients"]]),
     mean = unname(fit[["Amean"]]),
     genes = extract_frame(fit[["genes"]]),
     n_samples = nrow(fit[["design"]])
+  )
+}
+
+apply_contrasts <- function(fit, contrasts) {
+  if (inherits(fit, "MArrayLM2")) {
+    refuse("A fit from dream() takes its contrasts as `L` when it is made. Then choose among them with `coef`.")
+  }
+  if (!is.numeric(contrasts)) {
+    refuse("The contrasts of a limma fit must be numbers, as from makeContrasts(), and an R object.")
+  }
+  weights <- as.matrix(contrasts)
+  names <- colnames(fit[["coefficients"]])
+  rows <- match(sub("^Intercept$", "(Intercept)", rownames(weights)), names)
+  if (length(rows) > 0L && !anyNA(rows) && !anyDuplicated(rows)) {
+    named <- weights
+    weights <- matrix(0, length(names), ncol(named), dimnames = list(names, colnames(named)))
+    weights[rows, ] <- named
+  }
+  withCallingHandlers(
+    limma::contrasts.fit(fit, weights),
+    error = function(condition) refuse(conditionMessage(condition), ". The coefficients are ", quoted(names), ".")
   )
 }
 
@@ -104,7 +133,7 @@ extract_deseq_results <- function(results) {
     )
   }
   label <- if (length(effect) == 1L) sub("^[^:]*: ", "", effect)
-  list(kind = "table", value = extract_frame(results), label = label)
+  list(kind = "results", value = extract_frame(results), label = label)
 }
 
 extract_edger_test <- function(test) {
@@ -112,133 +141,8 @@ extract_edger_test <- function(test) {
   genes <- test[["genes"]]
   columns <- c(if (!is.null(genes)) extract_frame(genes), table)
   label <- if (length(test[["comparison"]]) == 1L) as.character(test[["comparison"]])
-  list(kind = "table", value = plain_frame(columns, nrow(table), row.names(table)), label = label)
-}
-
-# Containers ---------------------------------------------------------------------------------------
-
-# Any container as one list: its `assays`, and what else it knows.
-open_container <- function(x) {
-  if (inherits(x, "ExpressionSet")) {
-    names <- union("exprs", Biobase::assayDataElementNames(x))
-    assays <- lapply(stats::setNames(nm = names), Biobase::assayDataElement, object = x)
-    list(assays = assays, samples = Biobase::pData(x), genes = Biobase::fData(x), weights = assays[["weights"]])
-  } else if (inherits(x, "SummarizedExperiment")) {
-    open_experiment(x)
-  } else if (inherits(x, "DGEList")) {
-    open_dge_list(x)
-  } else if (inherits(x, "EList")) {
-    values <- as.matrix(x[["E"]])
-    list(
-      assays = list(E = values), samples = x[["targets"]], genes = x[["genes"]], design = x[["design"]], scale = "log",
-      weights = if (!is.null(x[["weights"]])) limma::asMatrixWeights(x[["weights"]], dim(values))
-    )
-  } else if (is.matrix(x) || inherits(x, c("Matrix", "DelayedMatrix"))) {
-    list(assays = list(values = x))
-  } else {
-    refuse(
-      "Cannot rank an R ", class(x)[1L], ". Pass a matrix, an ExpressionSet, a SummarizedExperiment, a ",
-      "SingleCellExperiment, a DGEList, a normalised EList, a limma fit, or the results of DESeq2 or edgeR."
-    )
-  }
-}
-
-open_experiment <- function(x) {
-  assays <- as.list(SummarizedExperiment::assays(x))
-  if (length(assays) == 0L) {
-    refuse("This ", class(x), " holds no assay. Add the counts or the log expression.")
-  }
-  if (is.null(names(assays))) {
-    names(assays) <- seq_along(assays)
-  }
-  # rowData() fails on a missing name.
-  rownames(x) <- NULL
-  container <- list(
-    assays = assays, cells = inherits(x, "SingleCellExperiment"),
-    samples = SummarizedExperiment::colData(x), genes = SummarizedExperiment::rowData(x)
-  )
-  if (container$cells) {
-    container$embeddings <- as.list(SingleCellExperiment::reducedDims(x))
-  }
-  if (inherits(x, "DESeqDataSet")) {
-    # DESeq() leaves its own estimates among the genes' annotations.
-    estimates <- which(S4Vectors::mcols(container$genes)$type %in% c("intermediate", "results"))
-    container$genes <- container$genes[setdiff(seq_along(container$genes), estimates)]
-    container$design <- DESeq2::design(x)
-    container$size_factors <- unname(DESeq2::sizeFactors(x))
-    container$scale <- "counts"
-    if (any(c("normalizationFactors", "avgTxLength") %in% names(assays))) {
-      container$offsets <- "results(dds)"
-    }
-  }
-  container
-}
-
-open_dge_list <- function(x) {
-  samples <- x[["samples"]]
-  # Until calcNormFactors() has run the factors are all 1, and mixrank normalises as it would a matrix.
-  normalised <- any(samples$norm.factors != 1)
-  list(
-    assays = list(counts = x[["counts"]]), samples = samples, genes = x[["genes"]], scale = "counts",
-    design = x[["design"]], group = "group",
-    library_sizes = if (normalised) samples$lib.size * samples$norm.factors,
-    offsets = if (!is.null(x[["offset"]])) "the result of glmQLFTest()"
-  )
-}
-
-extract_study <- function(container, layer, pseudobulk) {
-  if (!is.null(container[["offsets"]])) {
-    refuse("mixrank cannot use these counts' offsets for each gene and sample. Pass ", container$offsets, ".")
-  }
-  cells <- isTRUE(container[["cells"]])
-  preferred <- if (pseudobulk) "counts" else if (cells) c("logcounts", "counts")
-  chosen <- choose_assay(names(container$assays), layer, preferred)
-  values <- container$assays[[chosen]]
-  axes <- extract_axes(container, values)
-  # What a container says of its scale, weights and normalisation holds for its first assay only.
-  stated <- if (chosen == 1L) container[intersect(c("scale", "library_sizes", "size_factors"), names(container))]
-  weights <- if (chosen == 1L) container[["weights"]]
-  c(stated, axes, list(
-    kind = if (cells || pseudobulk) "cells" else "study",
-    values = extract_matrix(values),
-    weights = if (!is.null(weights)) extract_matrix(weights),
-    layer = names(container$assays)[chosen],
-    n_layers = length(container$assays),
-    design = extract_option(container[["design"]], axes$samples),
-    group = container[["group"]]
-  ))
-}
-
-# The position of the assay asked for, or else of the first preferred one, or else 1.
-choose_assay <- function(names, asked, preferred) {
-  if (is.null(asked)) {
-    asked <- c(intersect(preferred, names), names)[1L]
-  }
-  position <- match(asked, if (is.numeric(asked)) seq_along(names) else names)
-  if (length(position) != 1L || is.na(position)) {
-    refuse("There is no assay ", quoted(asked), ". The assays are ", quoted(names), ".")
-  }
-  position
-}
-
-# The whole of a container, for AnnData.
-extract_container <- function(x) {
-  load_package_of(x)
-  if (!inherits(x, c("ExpressionSet", "SummarizedExperiment"))) {
-    refuse("Cannot convert an R ", class(x)[1L], ". Pass an ExpressionSet or a SummarizedExperiment.")
-  }
-  container <- open_container(x)
-  c(extract_axes(container, container$assays[[1L]]), list(
-    assays = lapply(container$assays, extract_matrix),
-    embeddings = lapply(container[["embeddings"]], function(embedding) extract_matrix(as.matrix(embedding)))
-  ))
-}
-
-extract_axes <- function(container, values) {
-  list(
-    gene_names = rownames(values), sample_names = colnames(values),
-    genes = extract_frame(container[["genes"]]), samples = extract_frame(container[["samples"]])
-  )
+  value <- plain_frame(columns, nrow(table), row.names(table))
+  list(kind = "results", value = value, label = label, n_samples = nrow(test[["design"]]))
 }
 
 # Matrices and tables ------------------------------------------------------------------------------

@@ -6,13 +6,15 @@ extract_formula <- function(formula, samples = NULL) {
   if (length(formula) != 2L) {
     refuse("The design ", text, " has a left-hand side. Start it with ~, as in ~ batch + condition.")
   }
-  if (any(c("$", "[[", "|") %in% all.names(formula))) {
-    refuse(
-      "The design ", text, " uses $, [[ or |. Use fixed effects, and name the samples' columns alone, ",
-      "as in ~ batch + condition."
-    )
-  }
   names <- all.vars(formula)
+  parts <- split_block(formula[[2L]])
+  formula[[2L]] <- if (is.null(parts$fixed)) 1 else parts$fixed
+  if (any(c("|", "||") %in% all.names(formula)) || length(parts$blocks) > 1L) {
+    refuse("The design ", text, " may have one random effect, an intercept for one column, as in (1 | subject).")
+  }
+  if (any(c("$", "[[") %in% all.names(formula))) {
+    refuse("The design ", text, " uses $ or [[. Name the samples' columns alone, as in ~ batch + condition.")
+  }
   # As in lm(), a name that is not a column may be a vector where the formula was written.
   nearby <- lapply(stats::setNames(nm = names), get0, envir = environment(formula))
   nearby <- Filter(function(value) is.atomic(value) && is.null(dim(value)) && length(value) > 1L, nearby)
@@ -23,7 +25,26 @@ extract_formula <- function(formula, samples = NULL) {
       error = function(condition) refuse("R cannot build the design ", text, ": ", conditionMessage(condition))
     )
   }
-  list(formula = sub("^~", "~ ", text), names = names, nearby = lapply(nearby, unname), encode = encode)
+  list(
+    formula = sub("^~", "~ ", deparse1(formula)), names = all.vars(formula), block = parts$blocks,
+    nearby = lapply(nearby, unname), encode = encode
+  )
+}
+
+# A sum of terms without those like (1 | subject), and the columns that they name.
+split_block <- function(term) {
+  calls <- function(x, name) is.call(x) && identical(x[[1L]], as.name(name))
+  inner <- if (calls(term, "(")) term[[2L]]
+  if (calls(inner, "|") && identical(inner[[2L]], 1) && is.name(inner[[3L]])) {
+    return(list(fixed = NULL, blocks = as.character(inner[[3L]])))
+  }
+  if (length(term) != 3L || !(calls(term, "+") || calls(term, "-"))) {
+    return(list(fixed = term, blocks = NULL))
+  }
+  sides <- list(split_block(term[[2L]]), if (calls(term, "+")) split_block(term[[3L]]) else list(fixed = term[[3L]]))
+  kept <- Filter(Negate(is.null), lapply(sides, `[[`, "fixed"))
+  fixed <- if (length(kept) == 2L || calls(term, "-")) as.call(c(term[[1L]], kept)) else c(kept, list(NULL))[[1L]]
+  list(fixed = fixed, blocks = unlist(lapply(sides, `[[`, "blocks")))
 }
 
 # The model matrix of `samples`, or its rows for the samples `at`.

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
+import os
 from functools import cache
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -26,7 +26,8 @@ def _functions() -> Any:
     rinterface.initr()
     base = rinterface.baseenv
     functions = base["new.env"](parent=base)
-    for path in sorted(Path(__file__).parent.glob("*.R")):
+    functions["refuse"] = base["stop"]
+    for path in sorted(wire.R_FOLDER.glob("*.R")):
         base["sys.source"](str(path), envir=functions)
     return functions
 
@@ -44,6 +45,10 @@ def call(function: str, *arguments: Any) -> Any:
 def fetch(function: str, *arguments: Any) -> Any:
     """What an R function returns, as Python values."""
     return wire.unpack(_from_r(call("pack", call(function, *arguments))))
+
+
+def read_rds(path: str | os.PathLike[str]) -> Any:
+    return call("read_rds", os.fspath(path))
 
 
 def is_r_object(value: Any) -> bool:

@@ -18,6 +18,8 @@ pack <- function(x) {
     node("python", x)
   } else if (is.function(x)) {
     node("function", function(arguments) pack(attempt(do.call(x, unpack(arguments)))))
+  } else if (is.raw(x)) {
+    node("raw", x)
   } else if (is.data.frame(x)) {
     row_names <- if (.row_names_info(x) > 0L) row.names(x)
     node("frame", pack(row_names), pack(nrow(x)), pack(names(x)), pack(unname(as.list(x))))
@@ -51,6 +53,7 @@ unpack <- function(packed) {
   read <- function(what, size, part = 1L) readBin(parts[[part]], what, length(parts[[part]]) %/% size)
   switch(rawToChar(packed[[1L]]),
     null = NULL,
+    raw = parts[[1L]],
     integer = read("integer", 4L),
     logical = read("logical", 4L),
     double = {

@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import warnings
 from collections.abc import Mapping
+from pathlib import Path
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -15,6 +16,9 @@ import pandas as pd
 from mixrank.core.errors import InputError, MixrankWarning
 
 Node: TypeAlias = list[Any]
+
+R_FOLDER = Path(__file__).parent
+"""Where the R half is kept, so that the two halves are always of one version."""
 
 NA_INTEGER = -(2**31)
 """R's integer and logical NA."""
@@ -26,7 +30,7 @@ def unpack(node: Node) -> Any:
     match kind:
         case "null":
             return None
-        case "python":
+        case "python" | "raw":
             return parts[0]
         case "function":
             return lambda *arguments: outcome(parts[0](_pack_list(None, arguments)))
@@ -96,15 +100,21 @@ def pack(value: Any) -> Node:
     """Take a value apart for R's `unpack`. A scalar becomes a vector of length one."""
     if value is None:
         return _node("null")
+    if isinstance(value, bytes):
+        return _node("raw", value)
     if isinstance(value, pd.DataFrame):
         row_names = None if isinstance(value.index, pd.RangeIndex) else _pack_text(value.index)
         columns = _pack_list(None, [column for _, column in value.items()])
         return _node("frame", row_names or pack(None), pack(len(value)), _pack_text(value.columns), columns)
     if isinstance(value, Mapping):
         return _pack_list(list(value), value.values())
-    if isinstance(value, list | tuple) and not all(map(pd.api.types.is_scalar, value)):
+    if isinstance(value, list | tuple) and not all(map(_is_element, value)):
         return _pack_list(None, value)
     return _pack_vector(pd.Series(value))
+
+
+def _is_element(value: Any) -> bool:
+    return pd.api.types.is_scalar(value) and not isinstance(value, bytes)
 
 
 def _pack_vector(values: pd.Series) -> Node:

@@ -53,7 +53,8 @@ test_that("cells are summed within samples, from a sparse SingleCellExperiment a
   )
   expect_same_table(mixRank(cells, "condition", sample = "owner"), expected)
 
-  parts <- reticulate::import("mixrank.readers.r.wire", convert = FALSE)$unpack(pack(extract_container(cells)))
+  packed <- core()$pack(core()$extract_container(cells))
+  parts <- reticulate::import("mixrank.readers.r.wire", convert = FALSE)$unpack(packed)
   adata <- reticulate::import("mixrank.readers.r.containers", convert = FALSE)$whole_anndata(parts)
   expect_same_table(mixRank(adata, "condition", sample = "owner"), expected)
   expect_same_table(mixRank(adata, "condition", design = ~condition, sample = "owner"), expected)

@@ -60,7 +60,7 @@ test_that("Python's errors and warnings are R conditions", {
 })
 
 test_that("plots reach the device, files and the report", {
-  for (type in eval(formals(mixPlot)$type)) {
+  for (type in c("top_genes", "shrink", "prior", "fit_check", "rpm_comparison")) {
     path <- mixPlot(result, type, file = tempfile(fileext = ".pdf"))
     expect_identical(readChar(path, 4), "%PDF")
   }

@@ -1,1 +1,0 @@
-../../mixrank/readers/r/formula.R
