@@ -15,7 +15,7 @@ from mixrank.priors.noma import Proportions
 from mixrank.readers.dispatch import read_effects
 from mixrank.results.ranking import Ranking
 from mixrank.results.summary import set_aside_sentence
-from mixrank.results.table import By, Direction, check_settings
+from mixrank.results.table import By, Direction, check_settings, default_direction
 
 
 def rank(
@@ -23,7 +23,7 @@ def rank(
     group: Any = None,
     *,
     prior: PriorChoice = "adaptive",
-    direction: Direction = "both",
+    direction: Direction | None = None,
     by: By = "pm",
     k: int = 100,
     proportions: Proportions | None = None,
@@ -42,7 +42,8 @@ def rank(
         "adaptive"; "noma", the model of Noma et al. (2010); "normal", that paper's unimodal comparator; or
         a `MixturePrior`, which is used as it is.
     direction
-        "both" ranks by absolute effect; "up" and "down" by effect in that direction.
+        "both" ranks by absolute effect; "up" and "down" by effect in that direction. By default "up"
+        against the rest, which puts markers first, and otherwise "both".
     by
         The score that the `rank` column and `top` follow: "pm", "rpm", "tpp", "top_prob", "ppde" or
         "svalue", which puts the surest genes first.
@@ -61,9 +62,10 @@ def rank(
     >>> ranking = mixrank.rank(study, "group", reference="NEG")
     >>> best = ranking.top(30)
     """
-    check_settings(direction, by, k)
+    check_settings("both" if direction is None else direction, by, k)
     as_given = model_of(prior, proportions).takes_values_as_given
     effects = read_effects(data, {"group": group, **options}).suited(as_given=as_given)
+    direction = direction or default_direction(effects)
     ranking = Ranking(effects, fit_model(effects, prior, proportions), direction, by, int(k))
     if sentence := set_aside_sentence(ranking):
         warnings.warn(sentence, SetAsideWarning, stacklevel=2)

@@ -22,6 +22,8 @@ class Comparison:
     reference: str | None = None
     stratum: str | None = None
     """The level of `within` in which the comparison was made."""
+    against_rest: bool = False
+    """Whether the reference is all other groups, so that raised genes are markers."""
     n_case: int | None = None
     n_reference: int | None = None
     n_replicates: int | None = None

@@ -21,6 +21,7 @@ from mixrank.core.steps.modelling import Moderated, ProportionsSet
 from mixrank.priors.fit import Fit
 from mixrank.priors.mixture import MixturePrior
 from mixrank.results import state, summary
+from mixrank.results.plan import plan
 from mixrank.results.table import By, Columns, check_settings
 from mixrank.scores.columns import exceedance
 from mixrank.scores.order import svalues
@@ -117,6 +118,15 @@ class Ranking:
         if len(unknown := names[~names.isin(self.table.index)]):
             raise InputError(f"{len(unknown)} of these genes are not in the ranking, such as {unknown[0]!r}.")
         return float(self.table["top_prob"][self.table.index.isin(names)].sum())
+
+    def plan(self, sizes: Iterable[int], *, n: int | None = None, seed: int = 0) -> pd.DataFrame:
+        """What a new study would give, for each number of samples a group in `sizes`.
+
+        `hits` is the expected number of true top-`k` genes in its list, and `confident` the number of its
+        confident genes. Each has a range, in `_low` and `_high`. `n` is this study's number of samples a
+        group, which a result table does not state.
+        """
+        return plan(self, sizes, n=n, seed=seed)
 
     def rerank(
         self, *, k: int | None = None, direction: Direction | None = None, by: By | None = None

@@ -34,6 +34,10 @@ def check_settings(direction: object, by: object, k: object) -> None:
         raise InputError(f"`k` must be a whole number of genes, 1 or more; got {k!r}.")
 
 
+def default_direction(effects: Effects) -> Direction:
+    return "up" if effects.comparison.against_rest else "both"
+
+
 class Columns:
     """The table's columns, for all rows. Each is computed once, when it is first asked for."""
 
