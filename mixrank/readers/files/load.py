@@ -40,7 +40,7 @@ def load(path: str | os.PathLike[str], *, sheet: str | int | None = None, matrix
 
         return open_anndata(file)
     if suffix == ".rds":
-        from mixrank.r import read_rds
+        from mixrank.readers.r.session import read_rds
 
         return read_rds(file)
 

@@ -4,9 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
-from scipy.special import chdtrc, ndtr, stdtr
+from scipy.special import stdtr
 
 from mixrank.core.arrays import Flags, Floats, Ints
 
@@ -90,14 +91,15 @@ class Tests:
         return bool(np.sum(~agree) <= _STRAY_SHARE * len(agree))
 
 
+def t_tail(effect: Floats, se: Floats, inverse_df: Floats, threshold: float = 0.0) -> Floats:
+    df, size = 1 / np.maximum(inverse_df, 1e-12), np.abs(effect)
+    near = stdtr(df, (threshold - size) / se)
+    return near + (stdtr(df, (-threshold - size) / se) if threshold else near)
+
+
 def degrees_of_freedom(tests: Tests, threshold: float = 0.0) -> Floats | None:
     """The degrees of freedom behind t-tests of |effect| > `threshold`, or None if they are no such tests."""
-
-    def tail(effect: Floats, se: Floats, inverse_df: Floats) -> Floats:
-        df, size = 1 / np.maximum(inverse_df, 1e-12), np.abs(effect)
-        near = stdtr(df, (threshold - size) / se)
-        return near + (stdtr(df, (-threshold - size) / se) if threshold else near)
-
+    tail = partial(t_tail, threshold=threshold)
     inverse_df = np.full(len(tests.p), tests.shared(tail, 1.0))
     rows = tests.rows()
     # Missing values and robust fits give genes degrees of freedom of their own.
@@ -107,29 +109,6 @@ def degrees_of_freedom(tests: Tests, threshold: float = 0.0) -> Floats | None:
         if np.sum(~tests.agrees(tail, inverse_df[own], own, _LEEWAY)) > _STRAY_SHARE * len(rows):
             return None
     return np.where(inverse_df < 1e-5, np.inf, 1 / np.maximum(inverse_df, 1e-5))
-
-
-# DESeq2's Wald tests against a threshold: of size (its older and newer forms), and one-sided. At a
-# threshold of zero the first is the ordinary test. The last is the test of a size below the threshold.
-_LARGEST_THRESHOLD = 16.0
-_WALD_TAILS: tuple[Tail, ...] = (
-    lambda effect, se, limit: 2 * ndtr((limit - np.abs(effect)) / se),
-    lambda effect, se, limit: ndtr((limit - np.abs(effect)) / se) + ndtr((-limit - np.abs(effect)) / se),
-    lambda effect, se, limit: ndtr((limit - effect) / se),
-    lambda effect, se, limit: ndtr((limit + effect) / se),
-    lambda effect, se, room: ndtr((np.abs(effect) + room - _LARGEST_THRESHOLD) / se),
-)
-
-
-def are_wald_tests(tests: Tests) -> bool:
-    return any(tests.follow(tail, _LARGEST_THRESHOLD) for tail in _WALD_TAILS)
-
-
-def are_likelihood_ratio_tests(stat: Floats, p: Floats) -> bool:
-    def tail(stat: Floats, _: Floats, df: Floats) -> Floats:
-        return chdtrc(np.maximum(np.round(df), 1), np.maximum(stat, 0))
-
-    return Tests.of(stat, None, p).follow(tail, 256.0)
 
 
 def _spread(rows: Ints, most: int = _SAMPLE) -> Ints:

@@ -1,69 +1,94 @@
-"""A result table as `Effects`."""
+"""A result table as `Effects`, or as an `EffectSet` if it holds several comparisons."""
 
 from __future__ import annotations
 
+from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import replace
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
-from mixrank.core.comparison import Comparison
+from mixrank.core.effect_set import EffectSet
 from mixrank.core.effects import Effects
 from mixrank.core.errors import InputError
 from mixrank.core.identifiers import index_by_identifiers, is_row_numbers
-from mixrank.readers.tables import tools
-from mixrank.readers.tables.headings import Columns
-from mixrank.readers.tables.selection import check_complete
-
-_READERS = {
-    "deseq2": tools.read_deseq2,
-    "edger": tools.read_edger,
-    "limma": tools.read_limma,
-    "plain": tools.read_plain,
-}
-_REFUSALS = {
-    "markers": (
-        "A Seurat or scanpy marker table has no standard error: its fold change is not the numerator of its "
-        "statistic. Pass the cells themselves, as an AnnData or .h5ad file, with `group=`."
-    ),
-    "several": (
-        "The table tests several coefficients at once, so it has no one effect with a standard error. Pass "
-        "the table of a single coefficient or contrast."
-    ),
-    "no error": (
-        "The table has no standard error, and no statistic that gives one, as with edgeR's exactTest() and "
-        "glmTreat(). Pass a table from glmQLFTest(), limma or DESeq2, or the expression matrix with "
-        "`group=`. If it does have estimates and standard errors, name them with `estimate=` and `se=`."
-    ),
-}
+from mixrank.core.labels import find, listing, match_level, spell
+from mixrank.joint.studies import joined
+from mixrank.readers.tables.deseq2 import SHRUNK
+from mixrank.readers.tables.headings import Columns, side_by_side, without_statistics
+from mixrank.readers.tables.one_table import table_effects
+from mixrank.readers.tables.stacks import gene_column, stacking_columns
 
 
 def result_effects(
     frame: pd.DataFrame, *, estimate: str | None = None, se: str | None = None, df: str | float | None = None
 ) -> Effects:
-    """Read a table from limma, GEO2R, DESeq2, PyDESeq2, edgeR or mixrank, or any table's named columns."""
-    if frame.empty:
-        raise InputError("The table is empty. Pass one with a row for each gene.")
-    columns = Columns(index_by_identifiers(frame) if is_row_numbers(frame.index) else frame)
-    if (estimate is None) != (se is None):
-        raise InputError(f"Give both `estimate=` and `se=`. The table's columns are {columns.listed()}.")
-    if estimate is not None and se is not None:
-        columns.assign("estimate", estimate)
-        columns.assign("se", se)
-        reading = tools.read_plain(columns)
-    else:
-        reading = _read_by_tool(columns)
+    """Read a table that gives each gene an effect, with its standard error or a test statistic."""
+    sides, notes = _sides(frame, estimate, se)
+    if len(sides) > 1:
+        raise InputError(
+            f"The table holds {len(sides)} comparisons side by side, in the columns "
+            f"{listing((side.names['estimate'] for side in sides.values()), 4)}. Rank them together with "
+            "`rank_many`, or name one with `estimate=`."
+        )
+    if stacking := stacking_columns(notes):
+        raise InputError(
+            f"The table stacks several comparisons, which the column {stacking[0]!r} tells apart: "
+            f"{listing(notes[stacking[0]].unique(), 4)}. Rank them together with `rank_many` and "
+            f'`within="{stacking[0]}"`, or keep the rows of one.'
+        )
+    ((name, columns),) = sides.items()
+    return _named(table_effects(columns, notes, df=df, unshrunk=se is not None), label=name)
 
-    if isinstance(df, str):
-        columns.assign("df", df)
-    if df is not None and not isinstance(df, str):
-        reading = replace(reading, df=np.full(len(frame), float(df)))
-    elif columns.has("df") and (df is not None or columns.has("se")):
-        reading = replace(reading, df=columns["df"])
-    effects = _as_effects(columns, reading)
-    check_complete(columns, reading.effect)
-    return effects
+
+def result_effect_set(
+    frame: pd.DataFrame,
+    *,
+    within: str | None = None,
+    groups: Sequence[Any] | None = None,
+    estimate: str | None = None,
+    se: str | None = None,
+    df: str | float | None = None,
+) -> EffectSet:
+    """Read every comparison of a table, stacked or side by side, and join them by gene."""
+    sides, notes = _sides(frame, estimate, se)
+    column = None if within is None else find(notes.columns, within)
+    if within is not None and column is None:
+        raise InputError(f"`within` names no column: {within!r} is not among {listing(notes.columns, 15)}.")
+    stacking = stacking_columns(notes, [] if column is None else [column])
+    if len(sides) == 1 and not stacking:
+        raise InputError(
+            "The table seems to hold one comparison; `rank` takes that. If it stacks several, name the "
+            "column that tells them apart with `within=`."
+        )
+    parts = {
+        " in ".join(filter(None, [(side or str(columns.names["estimate"])) * (len(sides) > 1), level])): (
+            columns.of_rows(rows, own.index),
+            own,
+        )
+        for level, rows, own in _strata(notes, stacking)
+        for side, columns in sides.items()
+    }
+    wanted = parts if groups is None else [match_level(parts, name) for name in groups]
+    effects, skipped = {}, {}
+    for name in wanted:
+        try:
+            effects[name] = _named(table_effects(*parts[name], df=df, unshrunk=se is not None), label=name)
+        except InputError as error:
+            skipped[name] = str(error)
+    if not effects:
+        raise InputError(next(iter(skipped.values()), "`groups` names no comparison."))
+    return replace(joined(effects), skipped=skipped)
+
+
+def object_effects(
+    frame: pd.DataFrame, *, label: str | None = None, n_samples: int | None = None, tool: str | None = None
+) -> Effects:
+    """Read the table of a tool's own object, which has shown that it is unshrunk."""
+    columns = Columns(frame)
+    columns.tool = tool or columns.tool
+    effects = table_effects(columns, without_statistics(frame, [columns]), unshrunk=True, n_samples=n_samples)
+    return _named(effects, label=label or "")
 
 
 def pydeseq2_effects(stats: Any) -> Effects:
@@ -71,50 +96,54 @@ def pydeseq2_effects(stats: Any) -> Effects:
     if not hasattr(stats, "results_df"):
         raise InputError("This PyDESeq2 object has no results yet. Pass a DeseqStats after its summary().")
     if stats.shrunk_LFCs:
-        raise InputError(tools.SHRUNK)
-    columns = Columns(stats.results_df)
-    effects = _as_effects(columns, tools.trusted_deseq2(columns, "PyDESeq2 results"))
-    if isinstance(stats.contrast, np.ndarray):
+        raise InputError(SHRUNK)
+    effects = object_effects(stats.results_df, n_samples=stats.dds.n_obs, tool="PyDESeq2")
+    if not isinstance(stats.contrast, list | tuple):
         return effects
     _, case, reference = map(str, stats.contrast)
-    comparison = replace(effects.comparison, label=f"{case} vs {reference}", case=case, reference=reference)
-    return replace(effects, comparison=comparison)
+    return _named(effects, label=f"{case} vs {reference}", case=case, reference=reference)
 
 
-def _read_by_tool(columns: Columns) -> tools.Reading:
-    tool = columns.tool()
-    if tool in _READERS:
-        return _READERS[tool](columns)
-    if tool is not None:
-        raise InputError(_REFUSALS[tool])
-    raise InputError(
-        "Nothing says what to compare. For a genes x samples matrix, pass `group=` and `reference=`, with "
-        "`samples=` if the groups are in a sample sheet. For a table of results, name its columns with "
-        f"`estimate=` and `se=`. The columns are {columns.listed()}."
-    )
+def _sides(
+    frame: pd.DataFrame, estimate: str | None, se: str | None
+) -> tuple[dict[str, Columns], pd.DataFrame]:
+    """The comparisons that stand side by side, usually one; and the columns that none of them uses."""
+    if frame.empty:
+        raise InputError("The table is empty. Pass one with a row for each gene.")
+    if frame.index.nlevels > 1:
+        frame = frame.reset_index(list(range(frame.index.nlevels - 1)), allow_duplicates=True)
+    if is_row_numbers(frame.index):
+        frame = index_by_identifiers(frame)
+    every = side_by_side(frame) or {"": Columns(frame)}
+    sides, frame = every, next(iter(every.values())).frame
+    if estimate is not None:
+        named = find(frame.columns.unique(), estimate)
+        sides = {name: side for name, side in every.items() if side.names.get("estimate") == named}
+        sides = sides or {"": Columns(frame)}
+    for side in sides.values():
+        for role, name in (("estimate", estimate), ("se", se)):
+            if name is not None:
+                side.assign(role, name)
+        usable = side.has("estimate") and (side.has("se") or side.has("statistic"))
+        if (estimate is None) != (se is None) and not usable:
+            raise InputError(f"Give both `estimate=` and `se=`. The table's columns are {side.listed()}.")
+    return sides, without_statistics(frame, [*every.values(), *sides.values()])
 
 
-def _as_effects(columns: Columns, reading: tools.Reading) -> Effects:
-    mean = None
-    if columns.has("log_mean"):
-        mean = columns["log_mean"]
-    elif columns.has("base_mean"):
-        mean = np.log2(np.maximum(columns["base_mean"], 0) + 0.5)
-    if tools.is_level(reading.effect, mean):
-        raise InputError(
-            "The table's effects follow average expression, so they are an intercept or one group's mean, "
-            "not a difference. Pass the results of a contrast between two groups."
-        )
-    annotations = columns.frame.drop(columns=columns.statistics(), errors="ignore")
-    return Effects(
-        reading.effect,
-        reading.se,
-        reading.df,
-        columns.frame.index,
-        mean=mean,
-        set_aside=reading.set_aside,
-        annotations=annotations if annotations.shape[1] else None,
-        comparison=Comparison(
-            source=reading.source, units=reading.units, moderated=reading.moderated, notes=reading.notes
-        ),
-    )
+def _strata(notes: pd.DataFrame, stacking: list[Hashable]) -> Iterator[tuple[str, Any, pd.DataFrame]]:
+    """Each stacked comparison's name, its rows, and its annotations by gene."""
+    if not stacking:
+        yield "", slice(None), notes
+        return
+    stacks = notes.reset_index(drop=True).groupby(stacking[::-1], sort=False, observed=True, dropna=False)
+    genes = gene_column(notes, stacks.ngroup().to_numpy())
+    if genes is None and is_row_numbers(notes.index):
+        raise InputError("No column of the table names the genes, so its comparisons cannot be joined.")
+    rest = notes.drop(columns=stacking)
+    rest = rest if genes is None else rest.set_index(genes)
+    for labels, part in stacks:
+        yield " in ".join(map(spell, labels)), part.index, rest.iloc[part.index]
+
+
+def _named(effects: Effects, **names: Any) -> Effects:
+    return replace(effects, comparison=replace(effects.comparison, **names)) if names["label"] else effects

@@ -15,7 +15,7 @@ _SURELY_EXCEEDED = {20: 0.001, _ENOUGH_ROWS: 0.1, 1000: 0.5}
 
 
 def check_complete(columns: Columns, effect: Floats) -> None:
-    sign = _cut_by_pvalue(columns) or (columns.has("logfc") and _cut_by_effect(effect[np.isfinite(effect)]))
+    sign = _cut_by_pvalue(columns) or (columns.in_log2 and _cut_by_effect(effect[np.isfinite(effect)]))
     if sign:
         raise InputError(
             f"The table seems cut down to its top rows: {sign}. A prior fitted to those would be wrong. "

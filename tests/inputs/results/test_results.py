@@ -55,7 +55,7 @@ def test_a_t_of_zero_takes_a_typical_standard_error():
     results.loc["g005", ["logFC", "t", "P.Value", "adj.P.Val"]] = 0, 0, 1, 1
     effects = estimate_effects(results)
     assert effects.se[4] == pytest.approx(TRUTH["limma_se"].median(), rel=0.5)
-    assert "1 of the genes" in effects.comparison.notes[0]
+    assert "1 of the genes" in effects.comparison.steps[-1].summary()
 
 
 @pytest.mark.parametrize(("name", "df"), [("edger_ql", TRUTH["edger_df"]), ("edger_lrt", np.inf)])
@@ -63,7 +63,7 @@ def test_edger_errors_are_near_deseq2s_and_called_approximate(name, df):
     effects = estimate_effects(table(name))
     assert np.nanmedian(np.abs(effects.se / table("deseq2")["lfcSE"] - 1)) < 0.15
     assert_allclose(effects.df, df, rtol=1e-3)
-    assert "approximate" in effects.comparison.notes[0]
+    assert "approximate" in effects.comparison.steps[-1].summary()
 
 
 @pytest.mark.parametrize("test", ["", "_lrt", "_greaterAbs", "_lessAbs", "_greater", "_less"])
@@ -222,9 +222,13 @@ def test_pydeseq2_objects_and_tables():
 
     results.summary()
     assert estimate_effects(results).comparison.label == "b vs a"
+    assert estimate_effects(results).df == 8 + 1
     for data in (results, results.results_df):
         assert_allclose(estimate_effects(data).se, results.results_df["lfcSE"])
     results.summary(lfc_null=0.3, alt_hypothesis="greaterAbs")
+    assert_allclose(estimate_effects(results.results_df).se, results.results_df["lfcSE"])
+
+    results.summary(lfc_null=0.3, alt_hypothesis=None)
     assert_allclose(estimate_effects(results.results_df).se, results.results_df["lfcSE"])
 
     results.summary(lfc_null=0, alt_hypothesis=None)
@@ -238,3 +242,110 @@ def test_the_table_of_an_intercept_is_refused():
     levels = table("limma").assign(logFC=lambda frame: frame["AveExpr"] + frame["logFC"] / 2)
     with pytest.raises(InputError, match="intercept or one group's mean"):
         estimate_effects(levels)
+
+
+def test_deseq2_tails_follow_the_size_of_the_study():
+    effects = estimate_effects(table("deseq2"))  # two groups of four, beside a third
+    assert 7 <= effects.df <= 13
+    assert effects.comparison.n_replicates is None
+    assert "larger than DESeq2's" in effects.comparison.steps[-1].summary()
+    given = estimate_effects(table("deseq2"), df=40)
+    assert given.df == 40
+    assert not any(step.summary() for step in given.comparison.steps)
+
+
+@pytest.mark.filterwarnings("ignore")
+def test_a_small_deseq2_study_with_no_effect_raises_no_alarm():
+    rng, calls = np.random.default_rng(0), []
+    for _ in range(5):
+        mean = np.exp(rng.normal(4, 2, 5000))
+        se = np.sqrt(4 / 6 * (3 / mean + 0.1)) / np.log(2)
+        z = rng.standard_t(7, 5000)
+        columns = {"baseMean": mean, "log2FoldChange": z * se, "lfcSE": se, "stat": z}
+        results = pd.DataFrame(columns).assign(pvalue=2 * stats.norm.sf(abs(z)))
+        calls.append([(mixrank.rank(results, df=df).table["svalue"] < 0.05).sum() for df in (None, np.inf)])
+    honest, as_normal = np.median(calls, axis=0)
+    assert honest == 0
+    assert as_normal > 0
+
+
+@pytest.mark.parametrize("df", [1, 2, 3, 7, 40])
+def test_likelihood_ratio_tests_on_any_degrees_of_freedom(df):
+    results = table("deseq2").dropna(subset="pvalue").drop(columns="padj")
+    results["stat"] = results["stat"] ** 2 + np.random.default_rng(df).chisquare(df - 0.99, len(results))
+    results["pvalue"] = stats.chi2.sf(results["stat"], df)
+    assert_allclose(estimate_effects(results).se, results["lfcSE"])
+
+
+@pytest.mark.parametrize(
+    "tail",
+    [
+        lambda z, se: 2 * stats.t.sf(z, 9),
+        lambda z, se: np.mean([stats.norm.sf(z - t / se) for t in np.linspace(-0.5, 0.5, 21)], axis=0) * 2,
+    ],
+    ids=["useT", "greaterAbsUPSHOT"],
+)
+def test_other_tails_of_the_wald_statistic_are_unshrunk(tail):
+    results = table("deseq2").dropna(subset="pvalue").drop(columns="padj")
+    results["pvalue"] = tail(results["stat"].abs(), results["lfcSE"])
+    assert_allclose(estimate_effects(results).se, results["lfcSE"])
+
+
+@pytest.mark.parametrize(
+    ("names", "power", "source"),
+    [
+        ("estimate statistic p.value", 1, "a table of"),
+        ("beta z P", 1, "a table of"),
+        ("log2(FC) t_stat pval", 1, "a table of"),
+        ("coef stat pval", 2, "a table of"),
+        ("lfc f_statistic pval", 2, "glmGamPoi"),
+        ("KO.logFC KO.t KO.P.Value", 1, "a table of"),
+    ],
+)
+def test_any_effect_with_its_statistic_gives_the_error(names, power, source):
+    limma = table("limma")
+    columns = [limma["logFC"], limma["t"] ** power, limma["P.Value"]]
+    effects = estimate_effects(pd.concat(columns, axis=1, keys=names.split()))
+    sure = limma["t"].abs() > 0.1
+    assert_allclose(effects.se[sure], TRUTH["limma_se"][sure.to_numpy()], rtol=1e-6)
+    assert_allclose(effects.df, TRUTH["limma_df"], rtol=1e-3)
+    assert source in effects.comparison.source
+
+
+def test_deseq2_without_errors_is_read_from_its_statistic():
+    wald = table("deseq2")
+    assert_allclose(estimate_effects(wald.drop(columns="lfcSE")).se[2:], wald["lfcSE"][2:], rtol=1e-6)
+    by_glmgampoi = wald.assign(lfcSE=np.nan, stat=wald["stat"] ** 2).drop(columns="padj")
+    by_glmgampoi["pvalue"] = stats.f.sf(by_glmgampoi["stat"], 1, 15)
+    effects, sure = estimate_effects(by_glmgampoi), wald["stat"].abs() > 0.1
+    assert_allclose(effects.se[sure], wald["lfcSE"][sure], rtol=1e-6)
+    assert_allclose(effects.df[sure], 15, rtol=1e-3)
+    for name, message in [("deseq2_lrt", "several coefficients"), ("deseq2_greaterAbs", "lfcThreshold")]:
+        with pytest.raises(InputError, match=message):
+            estimate_effects(table(name).assign(lfcSE=np.nan))
+
+
+def test_a_capped_fold_change_does_not_lead_the_list():
+    results = table("edger_ql").set_axis(["lfc", "level", "f_statistic", "pval", "adj_pval"], axis=1)
+    results.loc["g001", ["lfc", "f_statistic"]] = 10, 2 * np.log(2)  # a single count
+    effects = estimate_effects(results[["lfc", "f_statistic"]])
+    assert effects.estimate[0] == pytest.approx(np.log2(1.5 / 0.5))
+
+
+def test_edgers_all_zero_genes_are_set_aside():
+    results = table("edger_ql")
+    results.iloc[:30] = 0, -1, 0, 1, 1
+    assert estimate_effects(results).count_set_aside() == {"no counts": 30}
+
+
+def test_msstats():
+    limma = table("limma")
+    columns = {"log2FC": limma["logFC"], "SE": limma["logFC"] / limma["t"], "Tvalue": limma["t"], "DF": 4}
+    results = pd.DataFrame(columns).assign(Label="a-b", pvalue=2 * stats.t.sf(abs(limma["t"]), 4))
+    results["adj.pvalue"] = stats.false_discovery_control(results["pvalue"])
+    results.iloc[0] = [-np.inf, *[np.nan] * 3, "a-b", np.nan, 0]
+    effects = estimate_effects(results)
+    assert_allclose(effects.se[1:], TRUTH["limma_se"][1:])
+    assert_allclose(effects.df[1:], 4)
+    assert not effects.comparison.moderated
+    assert "Choi" in effects.comparison.steps[0].cites()[0].reference

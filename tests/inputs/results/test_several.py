@@ -1,0 +1,102 @@
+"""Several comparisons in one table."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from numpy.testing import assert_allclose
+from scipy import stats
+
+from mixrank import InputError, estimate_effects
+from mixrank.readers.files.load import load
+from mixrank.readers.tables import is_result_table, result_effect_set
+
+GENES = pd.Index([f"g{i:03d}" for i in range(200)], name="gene")
+
+
+def results(seed):
+    rng = np.random.default_rng(seed)
+    t = rng.standard_t(8, len(GENES))
+    columns = {"logFC": t * rng.uniform(0.2, 0.4, len(t)), "t": t, "P.Value": 2 * stats.t.sf(abs(t), 8)}
+    return pd.DataFrame(columns, GENES)
+
+
+DAYS = {f"day{i}": results(i) for i in range(3)}
+
+
+def stacked(change=lambda part: part, **how):
+    parts = [change(part).assign(Label=name) for name, part in DAYS.items()]
+    return pd.concat(parts, **how)
+
+
+LAYOUTS = {
+    "by gene": stacked(),
+    "sorted, with old row numbers": stacked(lambda t: t.sort_values("t").reset_index()),
+    "with new row numbers": stacked(lambda t: t.reset_index(names="molecule"), ignore_index=True),
+    "shuffled": stacked().sample(frac=1, random_state=0),
+    "each lacks some": stacked(lambda t: t[np.round(t["t"] * 1e6) % 3 > 0]),
+    "R's distinct row names": stacked(lambda t: t.assign(symbol=t.index)).set_axis(
+        [f"{gene}{i or ''}" for i in range(3) for gene in GENES]
+    ),
+    "with a verdict": stacked(lambda t: t.assign(up=t["t"] > 0)),
+    "two levels of rows": pd.concat(DAYS, names=["Label"]),
+    "suffixes": pd.concat([part.add_suffix(f".{name}") for name, part in DAYS.items()], axis=1),
+    "prefixes": pd.concat([part.add_prefix(f"{name}_") for name, part in DAYS.items()], axis=1),
+    "two levels of columns": pd.concat(DAYS, axis=1),
+}
+
+
+@pytest.mark.parametrize("saved", [False, True])
+@pytest.mark.parametrize("layout", LAYOUTS)
+def test_comparisons_are_never_pooled(layout, saved, tmp_path):
+    frame = LAYOUTS[layout]
+    if saved:
+        frame.to_csv(tmp_path / "t.csv")
+        frame = load(tmp_path / "t.csv")
+    with pytest.raises(InputError, match=r"('Label'|'[^']*logFC[^']*').*`rank_many`"):
+        estimate_effects(frame)
+    found = result_effect_set(frame)
+    assert sorted(found) == list(DAYS)
+    for name, effects in found.items():
+        assert effects.usable.sum() > 100
+        expected = DAYS[name].loc[effects.index[effects.usable]]
+        assert_allclose(effects.se[effects.usable], expected["logFC"] / expected["t"])
+
+
+@pytest.mark.parametrize("names", [("", ""), ("", ".1"), ("_x", "_y")])
+def test_columns_that_a_join_left_repeated(names):
+    frame = pd.concat([results(i).add_suffix(name) for i, name in enumerate(names)], axis=1)
+    with pytest.raises(InputError, match="2 comparisons side by side"):
+        estimate_effects(frame)
+    for seed, effects in enumerate(result_effect_set(frame).values()):
+        assert_allclose(effects.estimate, results(seed)["logFC"])
+
+
+def test_one_side_can_be_named():
+    effects = estimate_effects(LAYOUTS["suffixes"], estimate="logFC.day1")
+    assert_allclose(effects.estimate / effects.se, DAYS["day1"]["t"])
+    assert effects.annotations is None
+
+
+def test_two_columns_of_labels_and_a_cut_comparison():
+    cut = DAYS["day2"].nsmallest(60, "P.Value").query("`P.Value` < 0.1")
+    parts = [
+        stacked().assign(cluster=0),
+        stacked(lambda t: t if t is not DAYS["day2"] else cut).assign(cluster=1),
+    ]
+    found = result_effect_set(pd.concat(parts), within="cluster")
+    assert [*found, *found.skipped] == [f"{day} in {cluster}" for cluster in (0, 1) for day in DAYS]
+
+
+def test_repeated_symbols_are_no_stack_and_hide_none():
+    rng = np.random.default_rng(0)
+    symbols = pd.Index(rng.integers(0, 80, len(GENES)).astype(str), name="symbol")
+    one = results(0).set_axis(symbols).assign(up=lambda t: t["t"] > 0, chr=rng.integers(1, 5, len(GENES)))
+    assert len(estimate_effects(one)) == len(GENES)
+    with pytest.raises(InputError, match="'Label'"):
+        estimate_effects(stacked(lambda t: t.set_axis(symbols)))
+    with pytest.raises(InputError, match="one comparison"):
+        result_effect_set(one)
+
+
+def test_samples_are_not_taken_for_statistics():
+    assert not is_result_table(pd.DataFrame(1, GENES, ["B_1", "T_1", "beta_1", "B_2", "T_2", "beta_2"]))
