@@ -2,50 +2,50 @@
 
 from __future__ import annotations
 
-import warnings
 from collections.abc import Sequence
-from dataclasses import replace
 from typing import TYPE_CHECKING, Any, Literal
 
-import pandas as pd
-
-from mixrank.core.effects import Effects
-from mixrank.core.errors import InputError, SetAsideWarning
-from mixrank.core.labels import find, match_level, spell, tidy_labels
+from mixrank.core.errors import InputError
 from mixrank.core.options import Scale
-from mixrank.core.workers import in_threads
-from mixrank.priors.catalogue import model_of
-from mixrank.priors.fit import fit_model
-from mixrank.priors.mixture import MixturePrior
-from mixrank.readers.cells.groups import Question, as_list, column, means_rest, observations
-from mixrank.readers.cells.replicates import read
-from mixrank.results import store
-from mixrank.results.ranking import Ranking
+from mixrank.many import rank_effect_set
+from mixrank.priors.catalogue import PriorChoice, model_of
+from mixrank.readers.cells.comparisons import effect_set
+from mixrank.readers.cells.expression import choose_expression, named_genes
+from mixrank.readers.cells.request import Others, Request
 from mixrank.results.table import By, Direction, check_settings
+from mixrank.slots import store
+from mixrank.slots.run import entries_of
 
 if TYPE_CHECKING:
     from anndata import AnnData
 
 __all__ = ["rank_genes"]
 
-_MOST_NUMBERED_GROUPS = 200
-
 
 def rank_genes(
     adata: AnnData,
-    groupby: str,
+    groupby: str | None = None,
     *,
     groups: Any = "all",
     reference: Any = None,
     sample: str | None = None,
     within: str | None = None,
     covariates: str | Sequence[str] | None = None,
+    batch: str | None = None,
+    block: str | None = None,
+    design: Any = None,
+    contrasts: Any = None,
+    coef: str | None = None,
     min_cells: int | None = None,
     layer: str | None = None,
     use_raw: bool | None = None,
     scale: Scale | None = None,
     replicates: Literal["cells", "samples"] | None = None,
-    prior: str | MixturePrior = "adaptive",
+    normalize: bool | None = None,
+    sample_weights: bool | None = None,
+    gene_symbols: str | None = None,
+    joint: bool | None = None,
+    prior: PriorChoice = "adaptive",
     direction: Direction | None = None,
     by: By = "pm",
     k: int = 100,
@@ -54,7 +54,7 @@ def rank_genes(
 ) -> AnnData | None:
     """Rank genes for each group by the posterior of their effects.
 
-    Writes `varm[key_added]` and `uns[key_added]`, which the functions of `mixrank.get` read. A comparison
+    Writes `uns[key_added]` and `varm[key_added]`, which the functions of `mixrank.get` read. A comparison
     with too few cells or samples is skipped, and named in a warning.
 
     Parameters
@@ -66,26 +66,39 @@ def rank_genes(
     groups
         The groups to rank.
     reference
-        The group to compare each with. By default, or as "rest", all other groups together.
+        The group to compare each with. By default, or as "rest", all other groups together. "each"
+        finds the markers that tell a group from every other, not only from their pool.
     sample
         The column of `obs` that names the biological replicates, such as donors. Their counts are summed
-        and fitted as a bulk study, paired where a donor is on both sides. Use it to compare conditions.
+        and fitted as a bulk study, with the donor as its `block`. Use it to compare conditions.
     within
         A column of `obs`, such as the cell type. The groups are compared within each of its levels.
-    covariates
-        Columns of `obs` to adjust for, where samples are the replicates.
+    covariates, design, block, sample_weights
+        The model, as in `mixrank.rank`, where samples are the replicates. They name columns of `obs`.
+    batch
+        A column of `obs`. Cells are compared only with cells of the same batch, and the results pooled.
+    contrasts, coef
+        In place of `groupby`: contrasts of `design` by name, or one of its coefficients.
     min_cells
-        With `sample`, sums of fewer cells than this are left out; 10 by default.
+        With `sample`, sums of fewer cells than this are left out; 10 by default. So are smaller
+        groups from what "each" compares with.
     layer, use_raw
         The matrix to read, if not `X`. Unlike scanpy, mixrank reads `.raw` only when asked to.
     scale
         "log", "counts" or "linear", where the values do not show it.
     replicates
         Whether the rows are "cells" or bulk "samples". By default the values tell.
+    normalize
+        False keeps the part of the effects that all genes share, as from a change in composition.
+    gene_symbols
+        A column of `var` by which `mixrank.get` names the genes.
+    joint
+        Whether the comparisons learn from each other, as in `mixrank.rank_many`. By default they do with
+        `within` and against a reference, but not where groups are only compared with the rest.
     direction
         By default "up" against the rest, which puts markers first, and "both" against a reference.
     prior, by, k
-        As in `mixrank.rank`. Each comparison fits its own prior.
+        As in `mixrank.rank`.
     key_added
         The key of the results; "mixrank" by default.
     copy
@@ -98,126 +111,44 @@ def rank_genes(
     >>> mixrank.tl.rank_genes(adata, "condition", reference="ctrl", sample="donor", layer="counts")
     >>> table = mixrank.get.ranking(adata, "stim")
     """
-    obs = observations(adata)
+    if reference is None and contrasts is None and coef is None:
+        reference = Others.REST
+    options = {
+        "group": groupby,
+        "groups": None if isinstance(groups, str) and groups == "all" else groups,
+        "reference": reference,
+        "sample": sample,
+        "within": within,
+        "covariates": covariates,
+        "batch": batch,
+        "block": block,
+        "design": design,
+        "contrasts": contrasts,
+        "coef": coef,
+        "min_cells": min_cells,
+        "layer": layer,
+        "use_raw": use_raw,
+        "scale": scale,
+        "replicates": replicates,
+        "normalize": normalize,
+        "sample_weights": sample_weights,
+    }
+    request = Request.of(adata, options)
     key = store.FORMAT if key_added is None else key_added
     store.check_key(adata, key)
     if copy and adata.isbacked:
         raise InputError("A backed AnnData cannot be copied. Leave `copy` out: its file is not changed.")
-    labels, cases, reference = _choose_groups(_labels(obs, groupby, "groupby"), groups, reference)
-    strata = None if within is None else tidy_labels(_labels(obs, within, "within"))
-    if strata is not None and strata.name == labels.name:
-        raise InputError(
-            f"`within` must name another column, such as the cell type; {within!r} is `groupby`."
-        )
-    direction = direction or ("up" if reference is None else "both")
+    named_genes(choose_expression(adata, layer, use_raw).var, gene_symbols)
+    direction = direction or ("up" if request.others else "both")
     check_settings(direction, by, k)
     model_of(prior)
+    if joint is None and request.others and within is None:
+        joint = False
 
-    source = read(
-        adata,
-        obs,
-        labels,
-        strata,
-        sample=sample,
-        covariates=covariates,
-        layer=layer,
-        use_raw=use_raw,
-        scale=scale,
-        replicates=replicates,
-        min_cells=min_cells,
-    )
+    effects = effect_set(adata, request, annotate=False)
+    rankings = rank_effect_set(effects, joint=joint, prior=prior, direction=direction, by=by, k=k)
 
-    def answer(question: Question) -> Ranking | InputError:
-        try:
-            effects = _labelled(source.effects(question), question)
-            return Ranking(effects, fit_model(effects, prior), direction, by, int(k))
-        except InputError as error:
-            return error
-
-    levels = [None] if strata is None else strata.cat.categories
-    questions = [Question(case, reference, stratum) for stratum in levels for case in cases]
-    entries, set_aside, skipped = [], [], []
-    for question, result in zip(questions, in_threads(answer, questions, "Ranking"), strict=True):
-        if isinstance(result, InputError):
-            skipped.append((question, result))
-        else:
-            entries.append(store.Entry.of(result, question.case, question.stratum))
-            set_aside.append(result.effects.count_set_aside())
-    if not entries:
-        raise skipped[0][1] if skipped else InputError(f"No cell has a label in {within!r}.")
-
-    reasons = [f"{question.case!r}{_place(question)}: {error}" for question, error in skipped]
-    _warn(reasons, pd.DataFrame(set_aside).fillna(0).astype(int), len(entries[0].genes))
-    named = {
-        "groupby": labels.name,
-        "reference": reference,
-        "sample": sample,
-        "within": within,
-        "layer": layer,
-    }
-    params = {name: value for name, value in named.items() if isinstance(value, str)}
-    facts = {
-        "replicates": entries[0].state["comparison"]["replicates"],
-        "params": params | {"use_raw": bool(use_raw)},
-        "skipped": "\n".join(reasons),
-    }
     target = adata.copy() if copy else adata
-    store.write(target, key, entries, facts)
+    params = request.params() | ({} if gene_symbols is None else {"gene_symbols": gene_symbols})
+    store.write(target, key, rankings, entries_of(request, effects), params)
     return target if copy else None
-
-
-def _labels(obs: pd.DataFrame, wanted: Any, option: str) -> pd.Series:
-    """A column each of whose values gets a ranking, so not a measurement."""
-    given = column(obs, wanted, option)
-    if given.dtype.kind in "iuf" and (count := given.nunique()) > _MOST_NUMBERED_GROUPS:
-        raise InputError(
-            f"`{option}` needs labels, and {given.name!r} holds {count:,} different numbers. "
-            'Bin them with pandas.cut or, if they are labels, convert them with astype("category").'
-        )
-    return given
-
-
-def _choose_groups(given: pd.Series, groups: Any, reference: Any) -> tuple[pd.Series, list[str], str | None]:
-    """Tidy labels, the groups to rank, and their reference, which is None for the rest."""
-    every = groups is None or (isinstance(groups, str) and groups == "all")
-    named = [] if every else as_list(groups)
-    if not (every or named):
-        raise InputError("`groups` is empty. Name some groups, or leave it out to rank all.")
-    against_rest = reference is None or means_rest(reference, given)
-    labels = tidy_labels(given, named if against_rest else [*named, reference])
-    levels = list(labels.cat.categories)
-    if len(levels) < 2:
-        raise InputError(f"{given.name!r} holds {len(levels)} group(s). A comparison needs two.")
-    reference = None if against_rest else match_level(levels, reference)
-    if isinstance(given.dtype, pd.CategoricalDtype):
-        unused = map(spell, given.cat.categories.difference(given.dropna().unique(), sort=False))
-        levels += [level for level in unused if level and find(levels, level) is None]
-    cases = dict.fromkeys(match_level(levels, name) for name in named) if named else levels
-    if not (cases := [case for case in cases if case != reference]):
-        raise InputError(f"`groups` holds only the reference, {reference!r}. Name another group.")
-    return labels, cases, reference
-
-
-def _labelled(effects: Effects, question: Question) -> Effects:
-    if question.stratum is None:
-        return effects
-    label = effects.comparison.label + _place(question)
-    return replace(effects, comparison=replace(effects.comparison, label=label))
-
-
-def _place(question: Question) -> str:
-    return "" if question.stratum is None else f" in {question.stratum}"
-
-
-def _warn(skipped: list[str], set_aside: pd.DataFrame, n_genes: int) -> None:
-    """One warning for all skipped comparisons, and one for the genes; `set_aside` is comparisons x causes."""
-    if skipped:
-        warnings.warn("\n".join(f"Skipped {reason}" for reason in skipped), SetAsideWarning, stacklevel=3)
-
-    def span(counts: pd.Series) -> str:
-        return " to ".join(f"{count:,}" for count in sorted({counts.min(), counts.max()}))
-
-    if not set_aside.empty:
-        causes = "; ".join(f"{cause}: {span(counts)}" for cause, counts in set_aside.items())
-        message = f"Set aside {span(set_aside.sum(axis=1))} of {n_genes:,} genes ({causes})."
-        warnings.warn(message, SetAsideWarning, stacklevel=3)

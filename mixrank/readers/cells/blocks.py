@@ -31,6 +31,11 @@ class Block:
     cells: Ints | slice
     genes: Ints | slice
 
+    @property
+    def leads(self) -> bool:
+        """Whether it holds the first gene. Each cell is in one such block."""
+        return self.genes.start == 0 if isinstance(self.genes, slice) else bool(self.genes[0] == 0)
+
 
 @dataclass(frozen=True, eq=False)
 class Pass:

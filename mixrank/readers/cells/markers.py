@@ -1,102 +1,162 @@
-"""Effects with cells as the replicates: the difference of mean logs between two sets of cells."""
+"""Effects with cells as the replicates."""
 
 from __future__ import annotations
 
+import math
 from functools import lru_cache
-from itertools import accumulate
 
 import numpy as np
 import pandas as pd
 
-from mixrank.core.arrays import Floats
+from mixrank.core.arrays import Flags, Floats
 from mixrank.core.comparison import Comparison
 from mixrank.core.effects import Effects
 from mixrank.core.errors import InputError
-from mixrank.readers.cells.groups import Groups, Question, rest_name
-from mixrank.readers.cells.moments import COUNT, SCATTER, mean, pool
-from mixrank.readers.cells.units import Units
+from mixrank.core.steps import Step
+from mixrank.core.steps.cells import CellsAsReplicates, ComparedWithinBatches, MeanExpressionCompared
+from mixrank.readers.cells.encoding import Measured
+from mixrank.readers.cells.fold_change import log_ratio
+from mixrank.readers.cells.groups import Groups
+from mixrank.readers.cells.mean_difference import mean_difference
+from mixrank.readers.cells.request import Others, Pair, Request
+from mixrank.readers.cells.sides import Contrast, Sums, matched_sides
 
-_CAVEAT = (
-    "Cells are the replicates, so the uncertainty is that of these cells and ignores variation between "
-    'donors. To compare conditions, pass `sample=`; if the rows are bulk samples, `replicates="samples"`.'
-)
+_CAUSES = pd.CategoricalDtype(["", "too few values", "infinite values", "not expressed", "constant"])
+_PER_MILLION = 1e6
 
 
 class Markers:
-    """Answers questions from the moments of each group."""
+    """Compares groups from their sums."""
 
-    def __init__(self, moments: Floats, groups: Groups, genes: pd.Index, units: Units) -> None:
-        self._moments, self._groups, self._genes, self._units = moments, groups, genes, units
-        self._notes = (*units.notes, *groups.report_unlabelled(), _CAVEAT)
-        self._rests = lru_cache(maxsize=1)(self._leave_one_out)
+    def __init__(
+        self, measured: Measured, groups: Groups, request: Request, var: pd.DataFrame, steps: tuple[Step, ...]
+    ) -> None:
+        self._measured, self._groups, self._request, self._var = measured, groups, request, var
+        self._steps = (*steps, *groups.report_unlabelled(), *measured.steps)
+        table = groups.table
+        self._batches = table["batch"].cat.codes.to_numpy() if "batch" in table else np.zeros(len(table), int)
+        self._stratum = lru_cache(maxsize=2)(self._stratum_sums)
 
-    def effects(self, question: Question) -> Effects:
-        groups, units = self._groups, self._units
-        reference = question.reference or rest_name(groups.table["group"].cat.categories)
-        in_case, in_reference = groups.sides(question)
-        n_case, n_reference = int(groups.sizes[in_case].sum()), int(groups.sizes[in_reference].sum())
-        for name, size in ((question.case, n_case), (reference, n_reference)):
+    def sizes(self, stratum: str | None) -> dict[str, int]:
+        """The number of cells in each group."""
+        return {name: self._groups.sizes[rows].sum() for name, rows in self._rows(stratum).items()}
+
+    @np.errstate(all="ignore")  # What cannot be computed ends as NaN, and is set aside.
+    def effects(self, pair: Pair) -> Effects:
+        measured, request = self._measured, self._request
+        against_rest = isinstance(pair.reference, Others)
+        levels = self._groups.table["group"].array.categories
+        reference = pair.reference.label(levels) if isinstance(pair.reference, Others) else pair.reference
+        first, second = self._sums(pair)
+        sizes = np.stack([first.cells.max(axis=1), second.cells.max(axis=1)])
+        shared, steps = sizes.all(axis=0), list(self._steps)
+        if request.batch is not None:
+            if sizes.any(axis=1).all() and not shared.any():
+                raise InputError(
+                    f"No {request.batch} has cells of both {pair.case!r} and {reference!r}, so the two "
+                    "cannot be told apart. Leave out `batch`."
+                )
+            steps.append(
+                ComparedWithinBatches(request.batch, int(shared.sum()), int(sizes.any(axis=0).sum()))
+            )
+        if shared.any() and not shared.all():
+            first, second = (Sums(*(x[shared] for x in sums)) for sums in (first, second))
+            sizes = sizes[:, shared]
+        n_case, n_reference = map(int, sizes.sum(axis=1))
+        for name, size in ((pair.case, n_case), (reference, n_reference)):
             if size < 2:
                 raise InputError(f"{name!r} has {'one cell' if size else 'no cells'}; a group needs two.")
 
-        first = self._moments[:, in_case.argmax()]
-        if question.reference is None:
-            second = self._rests(question.stratum)[int(in_case.argmax())]
+        sides = matched_sides(first, second)
+        if measured.factor is None:
+            found = log_ratio(*sides, centre=request.normalize is not False)
+            factor = 1 / math.log(2)
+            mean = np.log2(found.level * (_PER_MILLION / found.level[np.isfinite(found.level)].sum()))
+            steps.append(MeanExpressionCompared(found.shift and round(found.shift * factor, 3)))
         else:
-            second = self._moments[:, in_reference.argmax()]
-        with np.errstate(all="ignore"):
-            both = pool(first, second)
-            difference, se = _difference_of_means(first, second)
-            level = mean(both)
-        faults = {
-            "infinite values": ~np.isfinite(level),
-            "too few values": np.minimum(first[COUNT], second[COUNT]) < 2,
-            "not expressed": (level == 0) & (both[SCATTER] == 0),
-            "constant": both[SCATTER] <= 1e-24 * both[COUNT] * level**2,
-        }
-        cause = np.select(list(faults.values()), range(1, len(faults) + 1))
-        factor = np.where(cause == 0, units.factor, np.nan)
+            found, factor = mean_difference(*sides), measured.factor
+            mean = found.level * factor
+        cells = [sums.cells.sum(axis=0) for sums in (first, second)]
+        causes = _causes(found, np.minimum(*cells), is_ratio=measured.factor is None)
+        factors = np.where(causes == 0, factor, np.nan)
         return Effects(
-            difference * factor,
-            se * factor,
-            both[COUNT] - 2,
-            self._genes,
-            mean=level * units.factor,
-            set_aside=np.array(["", *faults], dtype=object)[cause],
+            found.estimate * factors,
+            found.se * factors,
+            found.df.item() if found.df.size == 1 else found.df,
+            self._var.index,
+            mean=np.where(np.isfinite(mean), mean, np.nan),
+            set_aside=pd.Categorical.from_codes(causes, dtype=_CAUSES, validate=False)
+            if causes.any()
+            else None,
+            annotations=self._var if self._var.shape[1] else None,
+            detected=np.stack(
+                [s.detected.sum(axis=0) / n for s, n in zip((first, second), cells, strict=True)]
+            ).T,
             comparison=Comparison(
-                label=f"{question.case} vs {reference}",
-                source=units.source,
-                units=units.name,
-                case=question.case,
+                label=f"{pair.case} vs {reference}" + f" in {pair.stratum}" * (pair.stratum is not None),
+                source=measured.source,
+                units=measured.units,
+                case=pair.case,
                 reference=reference,
+                stratum=pair.stratum,
+                against_rest=against_rest,
                 n_case=n_case,
                 n_reference=n_reference,
                 n_replicates=n_case + n_reference,
                 replicates="cells",
-                notes=self._notes,
+                moderated=True,
+                steps=(*steps, CellsAsReplicates()),
             ),
         )
 
-    @np.errstate(all="ignore")
-    def _leave_one_out(self, stratum: str | None) -> dict[int, Floats]:
-        """The moments of the rest, for each group. Subtracting a group from the whole would lose digits."""
-        rows = np.flatnonzero(self._groups.in_stratum(stratum)).tolist()
-        each = [self._moments[:, row] for row in rows]
-        nothing = np.zeros_like(each[0])
-        rests = dict(zip(rows, accumulate(each[:-1], pool, initial=nothing), strict=True))
-        for row, later in zip(rows[::-1], accumulate(each[:0:-1], pool, initial=nothing), strict=True):
-            rests[row] = pool(rests[row], later)
-        return rests
+    def correlation(self, pairs: list[Pair]) -> Floats | None:
+        """Of the errors of a typical gene, whose variance on a side falls with that side's depth."""
+        depths = self._measured.sums.depth.max(axis=1)
+        strata = pd.factorize(np.array([str(pair.stratum) for pair in pairs]))[0]
+        if len(pairs) == strata.max() + 1:
+            return None
+        own = np.array([depths[self._rows(pair.stratum)[pair.case]].sum() for pair in pairs])
+        if against_rest := isinstance(pairs[0].reference, Others):
+            loadings = own / (
+                np.array([self._stratum(p.stratum).depth.max(axis=1).sum() for p in pairs]) - own
+            )
+        else:
+            shared = np.array([depths[self._rows(p.stratum)[str(p.reference)]].sum() for p in pairs])
+            loadings = own / (own + shared)
+        matrix = np.sqrt(np.outer(loadings, loadings)) * (strata[:, None] == strata) * (-1) ** against_rest
+        np.fill_diagonal(matrix, 1)
+        return matrix
+
+    def _rows(self, stratum: str | None) -> dict[str, list[int]]:
+        return self._groups.rows.get(stratum, {})
+
+    def _sums(self, pair: Pair) -> tuple[Sums, Sums]:
+        rows = self._rows(pair.stratum)
+        case = self._by_batch(rows.get(pair.case, []))
+        if not isinstance(pair.reference, Others):
+            return case, self._by_batch(rows.get(pair.reference, []))
+        rest = Sums(*(whole - part for whole, part in zip(self._stratum(pair.stratum), case, strict=True)))
+        if self._measured.factor is None:
+            for sums in rest[:3]:  # Rounding must not leave a trace of a gene that only the case has.
+                sums *= rest.detected > 0
+        return case, rest
+
+    def _stratum_sums(self, stratum: str | None) -> Sums:
+        return self._by_batch([row for rows in self._rows(stratum).values() for row in rows])
+
+    def _by_batch(self, rows: list[int]) -> Sums:
+        n_batches = self._batches.max() + 1
+        if n_batches == len(rows) == 1:
+            return Sums(*(x[rows[0], None] for x in self._measured.sums))
+        sums = Sums(*(np.zeros((n_batches, x.shape[1])) for x in self._measured.sums))
+        for total, x in zip(sums, self._measured.sums, strict=True):
+            for row in rows:
+                total[self._batches[row]] += x[row]
+        return sums
 
 
-def _difference_of_means(first: Floats, second: Floats) -> tuple[Floats, Floats]:
-    """The difference and its standard error: the largest of three, since each fails somewhere alone."""
-    n1, n2 = first[COUNT], second[COUNT]
-    difference = mean(first) - mean(second)
-    # Too small where a small group happens to hold no count of a gene.
-    unequal = first[SCATTER] / (n1 * (n1 - 1)) + second[SCATTER] / (n2 * (n2 - 1))
-    # Too small where a small group holds most counts of a gene.
-    pooled = (first[SCATTER] + second[SCATTER]) / (n1 + n2 - 2) * (1 / n1 + 1 / n2)
-    # How far the difference would move if one cell of each side were like the other side.
-    one_cell = difference**2 * (1 / n1**2 + 1 / n2**2)
-    return difference, np.sqrt(np.maximum(np.maximum(unequal, pooled), one_cell))
+def _causes(found: Contrast, fewest_cells: Floats, *, is_ratio: bool) -> np.ndarray:
+    """Each gene's position in `_CAUSES`."""
+    flat = found.level == 0 if is_ratio else ~(found.se > 1e-7 * np.abs(found.level))
+    faults: list[Flags] = [fewest_cells < 2, ~np.isfinite(found.level), flat & (found.level == 0), flat]
+    return np.select(faults, np.arange(1, 5, dtype=np.int8))

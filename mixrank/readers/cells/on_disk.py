@@ -11,7 +11,6 @@ import h5py
 import zarr
 
 from mixrank.core.errors import InputError
-from mixrank.readers.cells.expression import SCANPY_MARKS
 
 
 def open_anndata(path: str | os.PathLike[str]) -> ad.AnnData:
@@ -22,16 +21,12 @@ def open_anndata(path: str | os.PathLike[str]) -> ad.AnnData:
     path = Path(path)
     try:
         store: Any = zarr.open_group(path, mode="r") if path.is_dir() else h5py.File(path, "r")
-        # Of the other marks only the presence matters, and one may hold a whole matrix.
-        marks: dict[str, Any] = {name: {} for name in SCANPY_MARKS if f"uns/{name}" in store}
-        if "log1p" in marks:
-            marks["log1p"] = ad.io.read_elem(store["uns/log1p"])
         return ad.AnnData(
             **_matrix_and_genes(store),
             obs=ad.io.read_elem(store["obs"]),
             layers={name: _on_disk(store["layers"][name]) for name in store.get("layers", ())},
             raw=_matrix_and_genes(store["raw"]) if "raw/X" in store else None,
-            uns=marks,
+            uns={"log1p": ad.io.read_elem(store["uns/log1p"])} if "uns/log1p" in store else {},
         )
     except (OSError, KeyError, ValueError) as error:
         raise InputError(

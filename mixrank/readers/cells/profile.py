@@ -1,40 +1,39 @@
-"""What a matrix holds: counts or logs, in which base, of cells or of bulk samples."""
+"""A few facts about a matrix, and what they say of its rows: cells or bulk samples."""
 
 from __future__ import annotations
 
 import math
 from dataclasses import dataclass
-from numbers import Real
-from typing import TYPE_CHECKING, Any
+from typing import Any, Literal
 
 import numpy as np
 from scipy import sparse
 
-from mixrank.core.errors import InputError
 from mixrank.core.options import Scale
 from mixrank.design.scale import decide_scale
-from mixrank.readers.cells.expression import SCANPY_MARKS, Expression
 
-if TYPE_CHECKING:
-    from anndata import AnnData
-
-# The rule of `rows_are_cells`; docs/anndata.md has it as a table.
+# The rule of `kind_of_rows`; docs/anndata.md has it as a table.
 FEW_ROWS = 50
+SOME_ROWS = 500
 MANY_ROWS = 2_000
 MAX_SAMPLES = 20_000
 SHALLOW_COUNT = 10
+DEEP_LIBRARY = 50_000
 
 
 @dataclass(frozen=True)
 class Profile:
-    """A few facts about the finite values of a matrix. Those of its blocks add up."""
+    """Of the finite values. Those of a matrix's blocks add up."""
 
     low: float = math.inf
     high: float = -math.inf
     whole: bool = True
     total: float = 0.0
-    nonzero: int = 0
+    """Of whole numbers only."""
+    positive: int = 0
+    """Counts a missing value too, since that is no zero."""
     size: int = 0
+    finite: bool = True
 
     @classmethod
     def of(cls, values: Any) -> Profile:
@@ -43,12 +42,15 @@ class Profile:
             return cls(size=size)
         low, high = float(stored.min()), float(stored.max())
         if not math.isfinite(low + high):
-            finite = stored[np.isfinite(stored)]
-            return cls.of(finite) + cls(nonzero=stored.size - finite.size, size=size - finite.size)
+            known = stored[np.isfinite(stored)]
+            return cls.of(known) + cls(
+                positive=stored.size - known.size, size=size - known.size, finite=False
+            )
         # Logs give themselves away in their first few values.
         whole = stored.dtype.kind != "f" or all((np.rint(x) == x).all() for x in (stored.flat[:64], stored))
         total = float(stored.sum(dtype=float)) if whole else 0.0
-        return cls(low, high, whole, total, int(np.count_nonzero(stored != 0)), size)
+        positive = stored.size if low > 0 else int(np.count_nonzero(stored > 0))
+        return cls(low, high, whole, total, positive, size)
 
     def __add__(self, other: Profile) -> Profile:
         return Profile(
@@ -56,8 +58,9 @@ class Profile:
             max(self.high, other.high),
             self.whole and other.whole,
             self.total + other.total,
-            self.nonzero + other.nonzero,
+            self.positive + other.positive,
             self.size + other.size,
+            self.finite and other.finite,
         )
 
     @property
@@ -66,43 +69,34 @@ class Profile:
 
     def scale(self, stated: str | None) -> Scale:
         """The scale rule for matrices, applied to values that stand for all of these."""
-        low, high = (self.low, self.high) if self.nonzero else (0.0, 0.0)
+        low, high = (self.low, self.high) if self.low <= self.high else (0.0, 0.0)
         return decide_scale(np.array([low, high, low if self.whole else np.clip(0.5, low, high)]), stated)
 
 
-def rows_are_cells(adata: AnnData, profile: Profile, n_expressed: int) -> bool:
-    """Tell cells from bulk samples, by the values alone, so that every container gets the same answer."""
-    n_rows = adata.n_obs
-    size = n_rows * n_expressed
-    if n_rows > MAX_SAMPLES or (profile.counts and profile.total < SHALLOW_COUNT * size):
-        return True
+def kind_of_rows(profile: Profile, n_rows: int, n_expressed: int) -> Literal["cells", "samples"] | None:
+    """What the values alone say, so that every container gets the same answer. None if they leave doubt."""
+    if n_rows > MAX_SAMPLES:
+        return "cells"
+    if profile.low < 0:
+        # Centring turns the zeros of cells into a majority of values just below the mean.
+        centred = profile.high >= -profile.low
+        if centred and n_rows > FEW_ROWS and profile.positive < 0.45 * profile.size:
+            return "cells" if n_rows > SOME_ROWS or profile.positive < profile.size / 3 else None
+        zeros = 0.0
+    else:
+        zeros = 1 - profile.positive / max(n_rows * n_expressed, 1)
+
+    if profile.counts:
+        depth = profile.total / n_rows
+        low = depth < SHALLOW_COUNT * n_expressed
+        if depth < DEEP_LIBRARY and (low or (zeros > 0.5 and n_rows > FEW_ROWS)):
+            return "cells"
+        if n_rows <= FEW_ROWS or (depth >= DEEP_LIBRARY and zeros <= 0.5):
+            return "samples"
+        # Cells of full-length protocols are as deep as bulk samples; antibody counts have as few zeros.
+        return "cells" if zeros > 2 / 3 else None
     if n_rows <= FEW_ROWS:
-        return False
-    processed = n_rows > MANY_ROWS or any(mark in adata.uns for mark in SCANPY_MARKS)
-    return profile.nonzero < size / 2 or (processed and not profile.counts)
-
-
-def marked_as_scaled(adata: AnnData, profile: Profile) -> bool:
-    """Whether `scanpy.pp.scale` left its column. Clipping and subsetting hide the unit variance itself."""
-    return "std" in adata.var.columns and profile.low < 0
-
-
-def recorded_base(adata: AnnData, expression: Expression, profile: Profile) -> float | None:
-    """The base that `scanpy.pp.log1p` recorded. Files drop the entry for natural logs, which is None."""
-    # Corrections in place keep X on its scale, but a layer with negative values is no result of log1p.
-    if "log1p" not in adata.uns or (expression.is_layer and profile.low < 0):
-        return None
-    record = adata.uns["log1p"]
-    base = record.get("base") if hasattr(record, "get") else None
-    if base is None:
-        return math.e
-    if not isinstance(base, Real) or not float(base) > 1:
-        raise InputError(f'uns["log1p"]["base"] is {base!r}. Set it to the base of the logs, or None for e.')
-    return float(base)
-
-
-def conversion_note(base: float) -> tuple[str, ...]:
-    logs = "natural logs" if base == math.e else f"logs to base {base:g}"
-    return (
-        () if base == 2 else (f'The values are {logs}, says uns["log1p"]; effects were converted to log2.',)
-    )
+        return None if zeros > 2 / 3 else "samples"
+    if zeros > 0.5:
+        return "cells"
+    return "samples" if n_rows <= max(SOME_ROWS, min(n_expressed, MANY_ROWS)) else None

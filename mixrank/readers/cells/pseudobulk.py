@@ -1,107 +1,178 @@
-"""Effects with samples as the replicates: counts summed within each sample, then fitted as a bulk study."""
+"""The cells' counts, summed for each donor and group, as a `Study`."""
 
 from __future__ import annotations
 
-from dataclasses import replace
-from typing import Any
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
+from scipy import sparse
 
-from mixrank.core.arrays import Floats
-from mixrank.core.effects import Effects
 from mixrank.core.errors import InputError
-from mixrank.core.labels import listing
+from mixrank.core.labels import listing, tidy_labels
+from mixrank.core.steps import Step
+from mixrank.core.steps.cells import CellsSummed, SmallSumsLeftOut
 from mixrank.core.study import Study
-from mixrank.estimate.matrix import matrix_effects
-from mixrank.readers.cells.groups import Groups, Question, rest_name
+from mixrank.design.contrasts import Levels, Weights
+from mixrank.design.question import choose_formula
+from mixrank.readers.cells.blocks import Pass
+from mixrank.readers.cells.expression import Expression, choose_expression, has_x, layer_names
+from mixrank.readers.cells.groups import Groups
+from mixrank.readers.cells.profile import Profile, kind_of_rows
+from mixrank.readers.cells.request import Others, Pair, Request
+from mixrank.readers.cells.tally import tally_totals
+
+if TYPE_CHECKING:
+    from anndata import AnnData
 
 MIN_CELLS = 10
 
 
 class Pseudobulk:
-    """Answers questions from the summed counts of each sample and group."""
+    """The sums of one pass, from which any number of studies are made."""
 
     def __init__(
-        self, sums: Floats, groups: Groups, traits: pd.DataFrame, genes: pd.Index, name: str, min_cells: int
+        self,
+        adata: AnnData,
+        request: Request,
+        expression: Expression,
+        var: pd.DataFrame,
+        steps: tuple[Step, ...],
     ) -> None:
-        """`traits` has a row for each row of `groups.table`: the sample, the group if any, and covariates."""
-        self._sums, self._groups, self._traits, self._genes = sums, groups, traits, genes
-        self._name, self._min_cells = name, min_cells
-        self._notes = groups.report_unlabelled()
+        self._request, self._var, self._source = request, var, f"pseudobulk counts of {expression.name}"
+        self._keys, others = _columns(request)
+        labels = {name: tidy_labels(request.obs[name]) for name in self._keys}
+        groups = Groups.by(dict(labels), adata.n_obs, len(var))
+        labelled = groups.of_cell < len(groups.table)
+        traits = _shared(request.obs.loc[labelled, others], groups.of_cell[labelled], request.sample)
+        self._sheet, self._sizes = pd.concat([groups.table, traits], axis=1), groups.sizes
+        for name in self._keys:  # A design reads the column as it was given, such as a dose as a number.
+            if name not in (request.sample, request.within) and request.obs[name].dtype.kind in "iufb":
+                self._sheet[name] = request.obs[name][labelled].groupby(groups.of_cell[labelled]).first()
+        self._steps = (*steps, *groups.report_unlabelled())
 
-    def effects(self, question: Question) -> Effects:
-        """Compare two sides, paired where a sample has cells on both."""
-        sample, group, *covariates = self._traits.columns
-        reference = question.reference or rest_name(self._groups.table["group"].cat.categories)
-        in_case, in_reference = self._groups.sides(question)
-        traits = self._traits.assign(**{group: np.where(in_case, question.case, reference)})
-        study = self._study(traits[in_case | in_reference], [sample, group])
-        sheet = study.samples
-        assert sheet is not None
-
-        for side in (question.case, reference):
-            if not (sheet[group] == side).any():
-                raise InputError(f"{side!r} has no {sample} with {self._enough}. Lower `min_cells`.")
-        if len(sheet) == 2:
-            raise InputError(
-                f"{question.case!r} and {reference!r} have one {sample} each with {self._enough}, so there "
-                "is no replication. `sample` must name the biological replicates."
-            )
-        blocks, pairing = _blocks(sheet[sample], sheet[group])
-        absorbed = [name for name in covariates if sheet[name].groupby(blocks).nunique().max() == 1]
-        notes = [pairing]
-        if absorbed:
-            reason = "pairing already adjusts for" if blocks.nunique() > 1 else "all samples agree in"
-            notes.append(f"Left out of the design, since {reason} it: {listing(absorbed)}.")
-        terms = [sample] * (blocks.nunique() > 1) + [name for name in covariates if name not in absorbed]
-        study = replace(study, samples=sheet.assign(**{sample: blocks}), notes=(*study.notes, *notes))
-        return self._fit(
-            study, group=group, case=question.case, reference=reference, covariates=terms or None
+        blocks = Pass.plan(expression, groups.of_cell)
+        _require_counts(adata, expression, Profile.of(blocks.first_block().values), request.scale)
+        self._totals, profile = tally_totals(blocks, groups.of_cell)
+        _require_counts(adata, expression, profile, request.scale)
+        # Rows that are themselves bulk libraries, such as lanes, need no company.
+        rows = request.replicates or kind_of_rows(profile, adata.n_obs, self._totals.any(axis=0).sum())
+        self._min_cells = int(
+            {"samples": 1}.get(str(rows), MIN_CELLS) if request.min_cells is None else request.min_cells
         )
 
-    def model_effects(self, **model: Any) -> Effects:
-        """Fit the caller's own design to all samples."""
-        keys = self._traits.columns[: self._groups.table.shape[1]]
-        return self._fit(self._study(self._traits, list(keys)), **model)
-
-    @property
-    def _enough(self) -> str:
-        return f"{self._min_cells} cells or more" if self._min_cells > 1 else "cells"
-
-    def _study(self, traits: pd.DataFrame, keys: list[str]) -> Study:
-        """Add up the rows of `traits` that agree in `keys`."""
-        grouped = traits.groupby(keys, observed=True)
-        units = grouped.ngroup().to_numpy()
-        sheet = shared_traits(traits, units, keys[0])
-        members = [traits.index[units == unit] for unit in range(len(sheet))]
-        sizes = np.array([self._groups.sizes[rows].sum() for rows in members], dtype=int)
-        counts = np.reshape(
-            [self._sums[rows].sum(axis=0) for rows in members], (len(sheet), len(self._genes))
+    def sizes(self, stratum: str | None) -> dict[str, int]:
+        """The number of cells in each group."""
+        rows = self._in([stratum])
+        return (
+            pd.Series(self._sizes)[rows]
+            .groupby(self._sheet[self._request.group], observed=True)
+            .sum()
+            .to_dict()
         )
-        sheet.index = pd.Index([" / ".join(labels) for labels in sheet[keys].to_numpy()])
+
+    def study(self, pairs: list[Pair]) -> Study:
+        """The sums that some comparisons with one reference need; all of them, if there is none.
+
+        Against the rest, which takes one case, a donor's other groups are summed into one sample.
+        """
+        sheet, group = self._sheet, self._request.group
+        if pairs:
+            sheet, (case, reference, _) = sheet[self._in([pair.stratum for pair in pairs])], pairs[0]
+            if isinstance(reference, Others):
+                sheet = sheet.assign(**{group: np.where(sheet[group] == case, case, pooled_name(case))})
+            elif self._request.design is None:
+                sheet = sheet[sheet[group].isin([reference, *(pair.case for pair in pairs)])]
+        units = sheet.groupby(self._keys, observed=True).ngroup().to_numpy()
+        members = sparse.csr_array(
+            (np.ones(len(units)), (units, sheet.index)), shape=(units.max(initial=-1) + 1, len(self._totals))
+        )
+        counts, sizes = members @ self._totals, members[:, : len(self._sizes)] @ self._sizes
+        sheet = _shared(sheet, units, self._request.sample)
+        sheet.index = pd.Index(
+            [" / ".join(map(str, labels)) for labels in sheet[self._keys].to_numpy(object)]
+        )
 
         kept = (sizes >= self._min_cells) & (counts > 0).any(axis=1)
-        notes = [
-            f"Samples are the replicates: the counts of {sizes[kept].sum():,} cells were summed by "
-            f"{' and '.join(keys)}.",
-            *self._notes,
-        ]
+        steps = [*self._steps, CellsSummed(" and ".join(self._keys), self._min_cells)]
         if not kept.all():
-            notes.append(f"Left out for want of {self._enough} with counts: {listing(sheet.index[~kept])}.")
-        values = pd.DataFrame(counts[kept].T, index=self._genes, columns=sheet.index[kept], copy=False)
-        return Study(values, sheet[kept], scale="counts", notes=tuple(notes))
+            steps.append(SmallSumsLeftOut(listing(sheet.index[~kept]), self._min_cells))
+        return Study(
+            pd.DataFrame(counts[kept].T, index=self._var.index, columns=sheet.index[kept], copy=False),
+            sheet[kept],
+            self._var if self._var.shape[1] else None,
+            scale="counts",
+            block=self._request.sample,
+            source=self._source,
+            steps=tuple(steps),
+        )
 
-    def _fit(self, study: Study, **model: Any) -> Effects:
-        effects = matrix_effects(study, **model)
-        source = f"pseudobulk counts of {self._name}"
-        return replace(effects, comparison=replace(effects.comparison, source=source, replicates="samples"))
+    def obstacles(self, study: Study, pairs: list[Pair]) -> dict[Pair, str]:
+        """Why some of the comparisons lack the sums that they need."""
+        request, sheet = self._request, study.samples
+        assert sheet is not None
+        strata = [None] * len(sheet) if request.within is None else sheet[request.within]
+        counts = pd.Series(list(zip(strata, sheet[request.group], strict=True))).value_counts().to_dict()
+        enough = f"{self._min_cells} cells or more" if self._min_cells > 1 else "cells"
+        found = {}
+        for pair in pairs:
+            reference = pooled_name(pair.case) if isinstance(pair.reference, Others) else pair.reference
+            sizes = {side: counts.get((pair.stratum, side), 0) for side in (pair.case, reference)}
+            if empty := [side for side, size in sizes.items() if not size]:
+                found[pair] = f"{empty[0]!r} has no {request.sample} with {enough}. Lower `min_cells`."
+            elif sum(sizes.values()) == 2:
+                found[pair] = (
+                    f"{pair.case!r} and {reference!r} have one {request.sample} each with {enough}, so there "
+                    "is no replication. `sample` must name the biological replicates."
+                )
+        return found
+
+    def _in(self, strata: list[str | None]) -> Any:
+        within = self._request.within
+        return (
+            np.ones(len(self._sheet), bool) if within is None else self._sheet[within].isin(strata).to_numpy()
+        )
 
 
-def shared_traits(traits: pd.DataFrame, units: Any, sample: str) -> pd.DataFrame:
+def pooled_name(case: str) -> str:
+    """The label of all groups but `case`."""
+    return "others" if case != "others" else "not others"
+
+
+def _columns(request: Request) -> tuple[list[str], list[str]]:
+    """The columns for whose levels cells are summed apart, and the other columns of the model.
+
+    Unless the design has a term for the donor, only what is tested splits a donor's cells. Any other factor
+    would multiply the replicates.
+    """
+    if isinstance(request.design, pd.DataFrame | np.ndarray):
+        raise InputError("With `sample`, `design` must be a formula of obs columns, not a model matrix.")
+    obs, donor, targets = request.obs, request.sample, request.targets()
+    formula = choose_formula(obs, request.design, request.group, request.fitting.get("covariates"), *targets)
+    variables = [name for name in formula.variables if name != donor]
+    factors = [name for name in variables if obs[name].dtype.kind in "Ob"]
+    tested = [target.column for target in targets if isinstance(target, Levels)]
+    for target in targets:
+        if donor in formula.variables or (isinstance(target, Weights) and not target.names):
+            tested += factors
+        elif isinstance(target, Weights):
+            tested += [name for name in factors if _is_tested(name, target)]
+    keys = [name for name in dict.fromkeys([donor, request.within, *tested]) if name is not None]
+    others = [*variables, request.block, getattr(formula, "block", None)]
+    return keys, [name for name in dict.fromkeys(others) if name is not None and name not in keys]
+
+
+def _is_tested(factor: Any, target: Weights) -> bool:
+    # R writes a factor's name and its level as one word, and limma's users write only the level.
+    terms = [term for name in target.names or () for term in name.split(":")]
+    return target.mentions(factor) or any(term.startswith(str(factor)) for term in terms)
+
+
+def _shared(traits: pd.DataFrame, units: Any, sample: str) -> pd.DataFrame:
     """One row for each unit. All the rows of a unit must agree."""
     grouped = traits.groupby(units)
-    if len(varying := traits.columns[grouped.nunique().max() > 1]):
+    if traits.shape[1] and len(varying := traits.columns[grouped.nunique().max() > 1]):
         raise InputError(
             f"{listing(varying)} varies among the cells of one {sample}, so it does not describe their sum. "
             "Leave it out, or replace it with one value for each sample."
@@ -109,15 +180,26 @@ def shared_traits(traits: pd.DataFrame, units: Any, sample: str) -> pd.DataFrame
     return grouped.first()
 
 
-def _blocks(samples: pd.Series, sides: pd.Series) -> tuple[pd.Series, str]:
-    """A block for each sample that is on both sides, and a sentence that says so."""
-    paired = samples.duplicated(keep=False)
-    n_pairs, n_single = int(paired.sum()) // 2, int((~paired).sum())
-    blocks = "sample " + samples.astype(str)  # Text, lest numbered donors be fitted as a slope.
-    if not n_pairs:
-        return blocks.where(paired, "unpaired"), f"Not paired: no {samples.name} is on both sides."
-    note = f"Paired by {samples.name}: {n_pairs} on both sides"
-    if sides[~paired].nunique() == 2:
-        # In blocks of their own, the unpaired samples would say nothing about the effect.
-        return blocks.where(paired, "unpaired"), f"{note}; the other {n_single} share one block."
-    return blocks, f"{note}; {n_single} on one side only." if n_single else f"{note}."
+def _require_counts(adata: AnnData, expression: Expression, profile: Profile, scale: str | None) -> None:
+    if scale == "counts":
+        profile.scale(scale)
+    elif scale is not None or not profile.counts:
+        remedy = " or ".join(_matrices_of_counts(adata)) if scale is None else ""
+        raise InputError(
+            f"Pseudobulk adds up raw counts, and {expression.name} holds other values. "
+            + (f"Pass {remedy}." if remedy else 'Pass the layer of counts, as in `layer="counts"`.')
+            + ' If these are counts with fractions, as after ambient RNA correction, pass `scale="counts"`.'
+        )
+
+
+def _matrices_of_counts(adata: AnnData) -> Iterator[str]:
+    """The options that would choose counts."""
+    choices: dict[str, dict[str, Any]] = {f'`layer="{name}"`': {"layer": name} for name in layer_names(adata)}
+    if adata.raw is not None:
+        choices["`use_raw=True`"] = {"use_raw": True}
+    if has_x(adata):
+        choices["neither `layer` nor `use_raw`"] = {}
+    for text, choice in choices.items():
+        blocks = Pass.plan(choose_expression(adata, **choice), np.zeros(adata.n_obs, np.intp))
+        if Profile.of(blocks.first_block().values).counts:
+            yield text

@@ -1,106 +1,175 @@
-"""The one pass over the matrix: the moments of every group, and what kind of values it holds."""
+"""The one pass over the matrix: the sums of every group, and what kind of values it holds."""
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+import math
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import partial
-from typing import Any
+from typing import Literal, NamedTuple
 
 import numpy as np
-from scipy import sparse
 
 from mixrank.core.arrays import Floats, Ints
 from mixrank.readers.cells.blocks import Block, Pass
-from mixrank.readers.cells.moments import block_moments, pool
+from mixrank.readers.cells.entries import Entries
 from mixrank.readers.cells.profile import Profile
+from mixrank.readers.cells.sides import Sums
 
-COUNTS_PER_CELL = 10_000
+MOST_MEAN_COUNT = 32
+"""Of a cell's detected genes. Past it, the cell's smallest value is no single molecule, as with reads."""
+
+
+class Reading(NamedTuple):
+    """How the stored values give each cell's values y and its depth s."""
+
+    kind: Literal["counts", "linear", "logs", "plain"]
+    """Counts are y, and add up to s. Linear values and undone logs are divided by the cell's smallest, which
+    stands for one molecule; that restores the counts. Plain values are y, and s is one."""
+    base: float = math.e
 
 
 @dataclass(frozen=True, eq=False)
-class Tally:
-    """Moments x groups x genes, for the groups and genes named."""
+class _Part:
+    """What some blocks add to a pass."""
 
-    moments: Floats
-    groups: Iterable[int]
-    genes: Ints | slice
     profile: Profile
+    groups: Ints | slice
+    genes: Ints | slice
+    arrays: dict[tuple[int, str], Floats]
+    """By the number of the reading and a name. Each is groups x genes, or a number for each of all groups."""
 
 
-def tally_sums(blocks: Pass, groups: Ints) -> Tally:
-    """Add up the cells of each group."""
-    return _tally(blocks, groups, spread=False, normalise=False)
+def tally_totals(blocks: Pass, groups: Ints) -> tuple[Floats, Profile]:
+    """Groups x genes: the cells of each group added up."""
+    whole = _run(blocks, groups, partial(_totals, groups=groups))
+    return whole.arrays[0, "total"], whole.profile
 
 
-def tally_logs(blocks: Pass, groups: Ints, *, normalise: bool) -> Tally:
-    """Moments of the stored values or, if `normalise`, of log1p of counts per 10,000."""
-    return _tally(blocks, groups, spread=True, normalise=normalise)
+def tally_sums(blocks: Pass, groups: Ints, readings: Sequence[Reading]) -> tuple[list[Sums], Profile]:
+    """The sums of each group, as each of `readings` gives them."""
+    known = [_sizes_of_cells(blocks, len(groups), reading) for reading in readings]
+    whole = _run(blocks, groups, partial(_sums, groups=groups, readings=readings, known=known))
+    arrays, tallies = whole.arrays, []
+    for i in range(len(readings)):
+        of_genes = [arrays[i, name] for name in Sums._fields[:4]]
+        of_cells = [arrays[i, name][:, None] - arrays.get((i, f"no {name}"), 0) for name in Sums._fields[4:]]
+        tallies.append(Sums(*of_genes, *of_cells))
+    return tallies, whole.profile
 
 
-def _tally(blocks: Pass, groups: Ints, *, spread: bool, normalise: bool) -> Tally:
-    totals = None
-    if normalise and blocks.splits_cells:
-        totals = blocks.reduce(_cell_totals, partial(_merge_totals, n_cells=len(groups)))[1]
-    shape = (3 if spread else 1, groups.max() + 1, len(blocks.expression.genes))
-    summarise = partial(_summarise, groups=groups, spread=spread, normalise=normalise, totals=totals)
-    return blocks.reduce(summarise, partial(_merge, shape=shape))
+def _run(blocks: Pass, groups: Ints, summarise: partial[_Part]) -> _Part:
+    return blocks.reduce(summarise, partial(_merge, shape=(groups.max() + 1, len(blocks.expression.genes))))
 
 
-@np.errstate(all="ignore")  # Infinite values and their like end as NaN, which sets the gene aside.
-def _summarise(block: Block, groups: Ints, spread: bool, normalise: bool, totals: Floats | None) -> Tally:
-    values = _float_copy(block.values)
-    if normalise:
-        _log_normalise(values, _row_sums(values) if totals is None else totals[block.cells])
-    sizes = np.bincount(groups := groups[block.cells])
-    moments = block_moments(values, (np.cumsum(sizes > 0) - 1)[groups], spread=spread)
-    return Tally(moments, np.flatnonzero(sizes), block.genes, Profile.of(block.values))
+@np.errstate(all="ignore")  # Infinite values end as NaN, which sets the gene aside.
+def _merge(parts: Iterable[_Part], shape: tuple[int, int]) -> _Part:
+    arrays: dict[tuple[int, str], Floats] = {}
+    profile = Profile()
+    for part in parts:
+        profile += part.profile
+        for name, values in part.arrays.items():
+            if name not in arrays:
+                arrays[name] = np.zeros(shape[: values.ndim])
+            if values.ndim == 1:
+                arrays[name] += values
+            else:
+                for group, row in zip(np.arange(shape[0])[part.groups], values, strict=True):
+                    arrays[name][group, part.genes] += row
+    return _Part(profile, slice(None), slice(None), arrays)
+
+
+def _in_order(block: Block, groups: Ints) -> tuple[Entries, Ints]:
+    """The block's entries with the cells of each group together, and those cells."""
+    values, cells = block.values, block.cells
+    cells = np.arange(cells.start, cells.stop) if isinstance(cells, slice) else cells
+    if getattr(values, "format", None) != "csc" and (np.diff(groups[cells]) < 0).any():
+        order = np.argsort(groups[cells], kind="stable")
+        values, cells = values[order], cells[order]
+    return Entries(values, groups[cells]), cells
 
 
 @np.errstate(all="ignore")
-def _merge(parts: Iterable[Tally], shape: tuple[int, ...]) -> Tally:
-    moments, profile = np.zeros(shape), Profile()
-    for part in parts:
-        profile += part.profile
-        for i, group in enumerate(part.groups):
-            moments[:, group, part.genes] = pool(moments[:, group, part.genes], part.moments[:, i])
-    return Tally(moments, range(shape[1]), slice(None), profile)
+def _totals(block: Block, groups: Ints) -> _Part:
+    entries, _ = _in_order(block, groups)
+    arrays = {(0, "total"): entries.by_group(entries.stored.astype(float))}
+    return _Part(Profile.of(block.values), entries.groups, block.genes, arrays)
 
 
-def _float_copy(values: Any) -> Any:
-    if not sparse.issparse(values):
-        return values.astype(float)
-    return type(values)((values.data.astype(float), values.indices, values.indptr), shape=values.shape)
+@np.errstate(all="ignore")
+def _sums(block: Block, groups: Ints, readings: Sequence[Reading], known: Sequence[Floats | None]) -> _Part:
+    (entries, cells), profile = _in_order(block, groups), Profile.of(block.values)
+    detected = entries.by_group((entries.stored > 0).astype(np.float32))
+    arrays = {}
+    for i, (reading, sizes) in enumerate(zip(readings, known, strict=True)):
+        y = _unlogged(entries, reading)
+        sizes = _sizes(entries, y, reading, profile) if sizes is None else sizes[:, cells]
+        per_unit, depth = _scales(sizes, reading)
+        if per_unit is not None:
+            y *= entries.of_cells(per_unit)
+        of_cells = {"cells": np.ones(len(depth)), "depth": depth, "depth_squares": depth**2}
+        found = {"detected": detected}
+        if not profile.finite and (missing := np.isnan(entries.stored)).any():
+            y[missing] = 0
+            found |= {f"no {n}": entries.by_group(missing * entries.of_cells(x)) for n, x in of_cells.items()}
+        found["total"] = entries.by_group(y)
+        found["cross"] = entries.by_group(y * entries.of_cells(depth))
+        found["squares"] = entries.by_group(np.square(y, out=y))
+        # Where a cell's genes lie in several blocks, the first of them counts the cell.
+        found |= {
+            n: np.bincount(groups[cells], x * block.leads, groups.max() + 1) for n, x in of_cells.items()
+        }
+        arrays |= {(i, name): values for name, values in found.items()}
+    return _Part(profile, entries.groups, block.genes, arrays)
 
 
-def _log_normalise(values: Any, totals: Floats) -> None:
-    factors = COUNTS_PER_CELL / np.where(totals > 0, totals, np.inf)
-    if not sparse.issparse(values):
-        stored, factors = values, factors[:, None]
-    elif values.format == "csc":
-        stored, factors = values.data, factors.take(values.indices)
-    else:
-        stored, factors = values.data, np.repeat(factors, np.diff(values.indptr))
-    stored *= factors
-    stored += 1
-    np.log(stored, out=stored)  # Twice as fast as log1p, and no count is small enough to need that.
+def _unlogged(entries: Entries, reading: Reading) -> Floats:
+    y = entries.stored.astype(float)
+    if reading.kind == "logs":
+        if reading.base != math.e:
+            y *= math.log(reading.base)
+        np.exp(y, out=y)  # Faster than expm1, and no count is small enough to need that.
+        y -= 1
+    return y
 
 
-def _row_sums(values: Any) -> Floats:
-    sums = values.sum(axis=1)
-    if np.isfinite(sums).all():
-        return sums
-    finite = values.copy()
-    np.nan_to_num(finite.data if sparse.issparse(finite) else finite, copy=False, posinf=0, neginf=0)
-    return finite.sum(axis=1)
+def _sizes(entries: Entries, y: Floats, reading: Reading, profile: Profile) -> Floats:
+    """Each cell's total, its number of positive values and the smallest of them, as far as needed."""
+    y = y if profile.finite else np.nan_to_num(y, posinf=0, neginf=0)
+    total = entries.by_cell(np.add, y, 0.0)
+    if reading.kind in ("counts", "plain"):
+        return total[None]
+    positive = y > 0
+    least = entries.by_cell(np.minimum, y if positive.all() else np.where(positive, y, np.inf), np.inf)
+    return np.stack([total, entries.by_cell(np.add, positive.astype(float), 0.0), least])
 
 
-def _cell_totals(block: Block) -> tuple[Ints | slice, Floats]:
-    return block.cells, _row_sums(_float_copy(block.values))
+def _scales(sizes: Floats, reading: Reading) -> tuple[Floats | None, Floats]:
+    """What each cell's values are multiplied by, and its depth."""
+    if reading.kind in ("counts", "plain"):
+        return None, sizes[0] if reading.kind == "counts" else np.ones(sizes.shape[1])
+    total, count, least = sizes
+    per_unit = 1 / np.fmax(least, total / count / MOST_MEAN_COUNT)
+    # Logs keep the normalisation that they were given, whichever genes have been dropped since.
+    return per_unit, per_unit if reading.kind == "logs" else total * per_unit
 
 
-def _merge_totals(parts: Iterable[tuple[Ints | slice, Floats]], n_cells: int) -> tuple[Ints | slice, Floats]:
-    totals = np.zeros(n_cells)
-    for cells, sums in parts:
-        totals[cells] += sums
-    return slice(None), totals
+def _sizes_of_cells(blocks: Pass, n_cells: int, reading: Reading) -> Floats | None:
+    """`_sizes` from a pass of its own, where no block holds whole cells."""
+    if reading.kind == "plain" or not blocks.splits_cells:
+        return None
+    return blocks.reduce(partial(_block_sizes, reading=reading), partial(_merge_sizes, n_cells=n_cells))[1]
+
+
+@np.errstate(all="ignore")
+def _block_sizes(block: Block, reading: Reading) -> tuple[Ints | slice, Floats]:
+    entries = Entries(block.values, np.zeros(block.values.shape[0], np.intp))
+    return block.cells, _sizes(entries, _unlogged(entries, reading), reading, Profile.of(block.values))
+
+
+def _merge_sizes(parts: Iterable[tuple[Ints | slice, Floats]], n_cells: int) -> tuple[Ints | slice, Floats]:
+    whole = np.repeat([[0.0], [0.0], [np.inf]], n_cells, axis=1)
+    for cells, sizes in parts:
+        for row, values, merge in zip(whole, sizes, (np.add, np.add, np.minimum), strict=False):
+            row[cells] = merge(row[cells], values)
+    return slice(None), whole

@@ -1,0 +1,1 @@
+"""Rankings in the slots of an AnnData."""
