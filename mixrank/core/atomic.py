@@ -33,7 +33,10 @@ def replacing(path: str | os.PathLike[str]) -> Iterator[Path]:
     # A folder beside the target: a rename is atomic only within one file system.
     with tempfile.TemporaryDirectory(prefix=".mixrank-", dir=target.parent) as folder:
         draft = Path(folder, Path(path).name)
-        yield draft
+        try:
+            yield draft
+        except OSError as error:  # Such as a full disk, which names no file or only the draft.
+            raise OSError(error.errno, error.strerror or str(error), str(path)) from error
         if target.exists():
             shutil.copymode(target, draft)
         draft.replace(target)

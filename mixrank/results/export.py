@@ -6,20 +6,25 @@ import csv
 import gzip
 import io
 import os
+import re
 import warnings
+from collections.abc import Iterable, Mapping
+from itertools import count
 from pathlib import Path
-from typing import IO
+from typing import IO, Any
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.csv
 
 from mixrank.core.atomic import replacing
 from mixrank.core.errors import InputError, SetAsideWarning
 
 _SEPARATORS = {".csv": ",", ".tsv": "\t", ".txt": "\t", ".rnk": "\t"}
-_SHEET_ROWS = 1_048_576
+_TEXT = (pa.string(), pa.large_string())
+_SHEET_LIMITS = (1_048_576, 16_384, 32_767)
 
 
 def table_format(path: str | os.PathLike[str]) -> str:
@@ -39,13 +44,14 @@ def write_table(
 ) -> None:
     """Write `table` whole or not at all. `by` and `direction` set the score of a .rnk file."""
     ending = table_format(path)
+    if ending == ".xlsx":
+        write_workbook({"mixrank": table}, path)
+        return
     with replacing(path) as draft:
-        if ending == ".xlsx":
-            _write_workbook(table, draft)
-        elif ending == ".parquet":
+        if ending == ".parquet":
             from pyarrow.parquet import write_table as write_parquet
 
-            write_parquet(_to_arrow(table), draft)
+            write_parquet(_to_arrow(table), draft, write_page_checksum=True)
         else:
             # The fastest level: digits hardly pack tighter at the others.
             packed = draft.suffix.lower() == ".gz"
@@ -61,6 +67,9 @@ def write_table(
 def write_text(table: pd.DataFrame, stream: IO[bytes] | gzip.GzipFile, separator: str = "\t") -> None:
     """Write delimited text, with every digit of the numbers, and with quotes only if some text needs them."""
     columns = _to_arrow(table)
+    if separator == ",":
+        names = _kept_as_text(pa.array(columns.column_names)).to_pylist()
+        columns = pa.table(list(map(_kept_as_text, columns.columns)), names=names)
     header = io.StringIO()
     csv.writer(header, delimiter=separator, lineterminator="\n").writerow(columns.column_names)
 
@@ -74,8 +83,9 @@ def write_text(table: pd.DataFrame, stream: IO[bytes] | gzip.GzipFile, separator
         body = rows("none")
     except pa.ArrowInvalid:
         body = rows("needed")
-    stream.write(header.getvalue().encode())
-    stream.write(body)
+    for rest in (memoryview(header.getvalue().encode()), memoryview(body)):
+        while rest:  # An unbuffered stream may take only a part, and tell of a full disk the next time.
+            rest = rest[stream.write(rest) :]
 
 
 def _to_arrow(table: pd.DataFrame) -> pa.Table:
@@ -90,28 +100,74 @@ def _to_arrow(table: pd.DataFrame) -> pa.Table:
     return pa.table(arrays, names=list(map(str, names)))
 
 
-def _write_workbook(table: pd.DataFrame, path: Path) -> None:
-    from xlsxwriter import Workbook
+def _kept_as_text(column: pa.Array) -> pa.Array:
+    """Put an apostrophe before text that a spreadsheet would run. Numbers and bare signs are harmless."""
+    if column.type not in _TEXT:
+        return column
+    harmless = pc.match_substring_regex(column, r"^\s*([-+;,./ ]*|[-+][0-9.]+([eE][-+]?[0-9]+)?)$")
+    return pc.if_else(harmless, column, pc.replace_substring_regex(column, r"^(\s*[-+=@])", r"'\1"))
 
-    if len(table) >= _SHEET_ROWS:
-        raise InputError(f"A sheet cannot hold {len(table):,} genes. Write .tsv or .parquet instead.")
-    columns = _to_arrow(table)
-    options = {"constant_memory": True, "nan_inf_to_errors": True, "tmpdir": path.parent}
-    with Workbook(path, options) as book:
-        sheet = book.add_worksheet("mixrank")
-        sheet.freeze_panes(1, 1)
-        sheet.autofilter(0, 0, len(table), columns.num_columns - 1)
-        sheet.set_column(0, columns.num_columns - 1, 12)
+
+def write_workbook(tables: Mapping[str, pd.DataFrame], path: str | os.PathLike[str]) -> None:
+    """Write each table to a sheet of one .xlsx file, whole or not at all. Names are made legal."""
+    from xlsxwriter import Workbook
+    from xlsxwriter.exceptions import FileCreateError
+
+    sheets = dict(zip(_sheet_names(tables), map(_to_arrow, tables.values()), strict=True))
+    for columns in sheets.values():
+        _check_fits(columns)
+    with replacing(path) as draft:
+        # Packed in memory, since a zip file that meets a full disk complains again when it is collected.
+        packed = io.BytesIO()
+        options = {"constant_memory": True, "nan_inf_to_errors": True, "tmpdir": draft.parent}
+        book = Workbook(packed, options | {"use_zip64": True})
         # The text format keeps SEPT2 from turning into a date even when its cell is edited.
-        bold, text = book.add_format({"bold": True}), book.add_format({"num_format": "@"})
-        for j, name in enumerate(columns.column_names):
-            sheet.write_string(0, j, name, bold)
-        for i, row in enumerate(zip(*(column.to_pylist() for column in columns.columns), strict=True), 1):
-            for j, cell in enumerate(row):
-                if isinstance(cell, str):
+        formats = book.add_format({"bold": True}), book.add_format({"num_format": "@"})
+        for name, columns in sheets.items():
+            _fill_sheet(book.add_worksheet(name), columns, *formats)
+        try:
+            book.close()
+        except FileCreateError as error:
+            raise error.args[0] from None
+        draft.write_bytes(packed.getbuffer())
+
+
+def _check_fits(columns: pa.Table) -> None:
+    texts = [pa.array(columns.column_names), *(column for column in columns.columns if column.type in _TEXT)]
+    longest = max(pc.max(pc.utf8_length(text)).as_py() or 0 for text in texts)
+    sizes = {"rows": len(columns) + 1, "columns": columns.num_columns, "characters in a cell": longest}
+    for (what, size), limit in zip(sizes.items(), _SHEET_LIMITS, strict=True):
+        if size > limit:
+            raise InputError(
+                f"A sheet holds at most {limit:,} {what}, and the table has {size:,}. Write .tsv or .parquet."
+            )
+
+
+def _sheet_names(names: Iterable[str]) -> list[str]:
+    """Excel's rules: 31 characters, none of []:*?/\\, and distinct whatever their letter case."""
+    taken = {"history": ""}  # reserved
+    for name in names:
+        stem = re.sub(r"[][:*?/\\\x00-\x1f]", "_", str(name))
+        endings = (f" ({number})" * (number > 1) for number in count(1))
+        tries = ((stem[: 31 - len(ending)].strip("'") or "sheet") + ending for ending in endings)
+        free = next(name for name in tries if name.lower() not in taken)
+        taken[free.lower()] = free
+    return list(taken.values())[1:]
+
+
+def _fill_sheet(sheet: Any, columns: pa.Table, bold: Any, text: Any) -> None:
+    sheet.freeze_panes(1, 1)
+    sheet.autofilter(0, 0, len(columns), columns.num_columns - 1)
+    sheet.set_column(0, columns.num_columns - 1, 12)
+    for j, name in enumerate(columns.column_names):
+        sheet.write_string(0, j, name, bold)
+    for i, row in enumerate(zip(*(column.to_pylist() for column in columns.columns), strict=True), 1):
+        for j, cell in enumerate(row):
+            if isinstance(cell, str):
+                if cell:
                     sheet.write_string(i, j, cell, text)
-                elif cell is not None:
-                    sheet.write_number(i, j, cell + 0)  # A flag becomes 0 or 1.
+            elif cell is not None:
+                sheet.write_number(i, j, cell + 0)  # A flag becomes 0 or 1.
 
 
 def _gsea_ranks(table: pd.DataFrame, by: str, direction: str) -> str:

@@ -47,6 +47,11 @@ SAME = {
     "empty first column": "," + CLEAN.replace("\n", "\n,"),
     "padding": CLEAN.replace(",", " , "),
     "typeset minus": CLEAN.replace("-3", "\N{MINUS SIGN}3"),
+    "stray separators": CLEAN.replace("-3.25\n", "-3.25,,\n").replace("c\n", "c,\n"),
+    "aligned with spaces": MATRIX.to_string(),
+    "aligned under a name": MATRIX.reset_index(names="gene").to_string(index=False),
+    "aligned with tabs": TABS.replace("\t\t", "\tNA\t").replace("NA\t1.5", "NA\t\t1.5"),
+    "groups above the names": ",x,x,y\n" + CLEAN,
     "identifiers last": "\n".join(",".join(np.roll(line.split(","), -1)) for line in CLEAN.split()),
 }
 
@@ -148,6 +153,9 @@ def test_summary_rows_are_no_genes(saved):
         ("TP53,1,2\nMYC,3,4\n", "m.csv", "no header"),
         ('gene,note,a\nA,"five,1\nB,x,2\nC,3" end,3\nD,y,4\n', "m.csv", "quotation mark before 'five"),
         ("gene;a;b\ng1;1.234;523\ng2;12.345;7\n", "m.csv", "'1.234' .* decimals or thousands"),
+        ("Actb,actin,NA,1.5,2\nMyc,myc,3,4,5\n", "m.csv", "no header"),
+        ("gene a b\n" + "".join(f"probe {i} 1.5 2\n" for i in range(9)), "m.txt", "one name"),
+        ("gene a b\nHLA A 1 2\nMYC 3 4\nFOS 5 6\n", "m.txt", "'HLA A 1 2' has 4 fields"),
         (CLEAN + "cut,1", "m.csv", "'cut,1' has 2 fields"),
         ("gene\ta\tb\ng1\t1,234\t12\ng2\t5,678\t7\n", "m.tsv", "decimals or thousands"),
         (CLEAN.replace("gene,a,b,c", "a,b,c,"), "m.csv", "Column 4 .* no name"),
@@ -177,6 +185,10 @@ def test_size_limits(saved, monkeypatch):
         "Samples of 2024\nsample;group\n01;null\n02;T\n03;null\n",
         "# exported, by hand\nsample,group\n01,null\n02,T\n03,null\n,\n",
         '"group"\n"01"\t"null"\n"02"\t"T"\n"03"\t"null"\n',
+        "sample\tgroup\t\n01\tnull\t\n02\tT\n03\tnull\n",
+        "sample\tgroup\n01\t\tnull\n02\tT\n03\t\tnull\n",
+        "sample\tgroup\n01 null\n02\tT\n03  \t null\n",
+        "sample   group\n01       null\n02       T  \n03       null\n",
         "group,sample\nnull,01\nT,02\nnull,03\n",
     ],
 )
@@ -266,8 +278,9 @@ def test_a_stray_value_far_from_the_table_is_harmless_or_named(workbook):
         return path
 
     assert_frame_equal(load(with_stray("XFD4")).iloc[:, :3], MATRIX, check_names=False)
-    with pytest.raises(InputError, match="stray value"):
-        load(with_stray("XFD1048576"))
+    for far in ("XFD1048576", "XFD3000"):
+        with pytest.raises(InputError, match="stray value"):
+            load(with_stray(far))
 
 
 def test_a_label_merged_over_rows_serves_each_of_them(tmp_path):
@@ -286,3 +299,42 @@ def test_a_label_merged_over_rows_serves_each_of_them(tmp_path):
         "ko",
         "",
     ]
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        "sample    group      note\nctl 1     wild type  NA\ntrt 1     knock out  late\n",
+        "sample,group,note\nctl 1,wild type\ntrt 1,knock out,late\n",
+        "sample\tgroup\t\tnote\nctl 1\t\twild type\tNA\ntrt 1\t\tknock out\tlate\n",
+    ],
+)
+def test_sheets_typed_by_hand_keep_their_spaces(saved, content):
+    samples = load_samples(saved(content)).fillna("")
+    assert samples.T.to_dict("list") == {"ctl 1": ["wild type", ""], "trt 1": ["knock out", "late"]}
+
+
+def test_galaxys_deseq2_table_has_no_header(saved):
+    rows = ["g0\t0\tNA\tNA\tNA\tNA\tNA", *(f"g{i}\t9\t{i / 4}\t0.5\t{i / 2}\t0.1\t0.2" for i in range(1, 9))]
+    table = load(saved("\n".join(rows)))
+    assert list(table.index) == [f"g{i}" for i in range(9)]
+    assert table.loc["g2", ["log2FoldChange", "lfcSE", "stat"]].tolist() == [0.5, 0.5, 1]
+    with pytest.raises(InputError, match="no header"):
+        load(saved("\n".join(rows).replace("\t0.5\t", "\t0.7\t")))
+
+
+def test_titles_tell_repeated_names_apart(workbook):
+    rows = [[None, "KO", None, "OE", None], ["gene", "logFC", "t", "logFC", "t"], ["a", 1, 2, 3, 4]]
+    assert list(load(workbook(results=rows))) == ["KO logFC", "KO t", "OE logFC", "OE t"]
+
+
+def test_damage_to_a_workbook_is_an_input_error_or_harmless(workbook):
+    path = workbook(values=ROWS)
+    whole, n_refused = path.read_bytes(), 0
+    for place in range(0, len(whole), 41):
+        path.write_bytes(whole[:place] + bytes([whole[place] ^ 0x55]) + whole[place + 1 :])
+        try:
+            assert_frame_equal(load(path), MATRIX, check_names=False)
+        except InputError:
+            n_refused += 1
+    assert n_refused > 20

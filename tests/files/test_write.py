@@ -8,7 +8,8 @@ from pandas.testing import assert_frame_equal
 
 from mixrank import InputError, SetAsideWarning
 from mixrank.core.atomic import replacing
-from mixrank.results.export import write_table
+from mixrank.readers.files.load import load
+from mixrank.results.export import write_table, write_workbook
 
 TABLE = pd.DataFrame(
     {
@@ -31,6 +32,8 @@ def test_tables_read_back(tmp_path, name):
         back = pd.read_excel(path, dtype={"gene": str})
     else:
         back = pd.read_csv(path, sep="," if "csv" in name.lower() else "\t", float_precision="round_trip")
+    if "csv" in name.lower():
+        back = back.replace("^'=", "=", regex=True)
     assert_frame_equal(back.set_index("gene"), TABLE, rtol=1e-15, atol=0)
     assert list(tmp_path.iterdir()) == [path]
 
@@ -106,3 +109,35 @@ def test_replacing_keeps_links_and_permissions(tmp_path):
     assert link.is_symlink()
     assert path.read_text().startswith("gene,")
     assert path.stat().st_mode & 0o777 == 0o600
+
+
+def test_csv_keeps_formulas_as_text_and_leaves_signs_alone(tmp_path):
+    run, harmless = ["=A1", "+A1", "-1+2", "@SUM(A1)", " =A1"], ["-", "+;+", "-1.5e3", "a=b"]
+    write_table(pd.DataFrame({"=x": run + harmless, "pm": -1.0}), tmp_path / "t.csv")
+    back = pd.read_csv(tmp_path / "t.csv")
+    assert list(back["'=x"]) == [f"'{cell}" for cell in run] + harmless
+    assert (back["pm"] == -1).all()
+
+
+def test_what_a_sheet_cannot_hold_is_refused(tmp_path):
+    with pytest.raises(InputError, match="16,384 columns"):
+        write_table(pd.DataFrame(np.zeros((1, 16_384))), tmp_path / "t.xlsx")
+    with pytest.raises(InputError, match="32,767 characters"):
+        write_table(TABLE.assign(title="x" * 32_768), tmp_path / "t.xlsx")
+    assert not list(tmp_path.iterdir())
+
+
+def test_sheets_get_legal_and_distinct_names(tmp_path):
+    names = ["BCR/ABL", "bcr:abl", "x" * 40, "x" * 41, "'History'"]
+    write_workbook({name: TABLE.assign(rank=i) for i, name in enumerate(names)}, tmp_path / "t.xlsx")
+    back = pd.read_excel(tmp_path / "t.xlsx", sheet_name=None)
+    assert list(back) == ["BCR_ABL", "bcr_abl (2)", "x" * 31, "x" * 27 + " (2)", "History (2)"]
+    assert [sheet["rank"][0] for sheet in back.values()] == [0, 1, 2, 3, 4]
+
+
+def test_damage_to_a_parquet_file_is_seen(tmp_path):
+    path = tmp_path / "t.parquet"
+    write_table(TABLE, path)
+    path.write_bytes(path.read_bytes().replace(b"SEPT2", b"SEPT9", 1))
+    with pytest.raises(InputError, match="checksum"):
+        load(path)

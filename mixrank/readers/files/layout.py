@@ -7,16 +7,19 @@ import io
 import re
 from collections import Counter
 from dataclasses import dataclass
-from itertools import islice
+from itertools import accumulate, islice
+from math import isclose
 from statistics import median, mode
 
 from mixrank.core.errors import InputError
 from mixrank.core.identifiers import names_identifiers
-from mixrank.readers.files.fields import NUMBER
+from mixrank.readers.files.fields import NO_NUMBER, NUMBER
 
 _LINES = 100
 _CHARACTERS = 300_000
 _FEWEST_LINES = 20
+_ANY_NUMBER = re.compile("|".join(NUMBER.values()))
+_GALAXY = ("gene", "baseMean", "log2FoldChange", "lfcSE", "stat", "pvalue", "padj")
 
 Row = list[str]
 
@@ -39,11 +42,11 @@ def find_layout(data: bytes, separator: str | None = None) -> Layout:
     if not rows:
         raise InputError("It is empty. Export the table again.")
     width = mode(len(row) for row in reversed(rows.values()))
-    skip = _header_line(rows, width)
+    header, skip = _header(rows, width)
     body = [row for line, row in rows.items() if line > skip]
     if not body:
         raise InputError("It has a header but no rows. Export the table again.")
-    return Layout(separator, _decimal_mark(body, separator), rows[skip], skip, width)
+    return Layout(separator, _decimal_mark(body, separator), header, skip, width)
 
 
 def _first_lines(data: bytes) -> list[str]:
@@ -55,9 +58,21 @@ def _split(lines: list[str], separator: str) -> dict[int, Row]:
     """The rows that hold anything, by the number of the line on which each ends."""
     # A stray quotation mark in a comment must not swallow the lines below it.
     lines = [line.replace('"', "") if line.startswith("#") else line for line in lines]
-    reader = csv.reader(lines, delimiter=separator)
+    spaced = separator == " "
+    if spaced and '"' not in lines[0]:
+        aligned = {number: aligned_cells(line) for number, line in enumerate(lines, 1) if line.strip()}
+        if len(widths := set(map(len, aligned.values()))) == 1 and widths != {1}:
+            return aligned
+    reader = csv.reader(
+        map(str.strip, lines) if spaced else lines, delimiter=separator, skipinitialspace=spaced
+    )
     rows = ((reader.line_num, [cell.strip() for cell in row]) for row in reader)
     return {line: row for line, row in rows if any(row)}
+
+
+def aligned_cells(line: str) -> Row:
+    """Cells that a tab or several spaces set apart. They may hold single spaces."""
+    return re.split(r"\s\s+|\t", line.strip())
 
 
 def _separator(lines: list[str]) -> str:
@@ -79,35 +94,63 @@ def _separator(lines: list[str]) -> str:
     return best
 
 
-def _header_line(rows: dict[int, Row], width: int) -> int:
-    """The first line that names most columns. Titles and comments above it fill few."""
+def _header(rows: dict[int, Row], width: int) -> tuple[Row, int]:
+    """The first line that names most columns, and its number. Titles and comments above it fill few."""
 
     def filled(row: Row) -> int:
         # R leaves out the name of the first column, so only the others count.
         return sum(map(bool, row if len(row) == width - 1 else row[1:]))
 
     usual = median(map(filled, rows.values()))
-    cells = list(rows.values())
-    for i, (line, row) in enumerate(rows.items()):
+    lines, cells = list(rows), list(rows.values())
+    for i, row in enumerate(cells):
         may_be_title = len(row) == 1 or row[0].startswith(("#", "sep="))
-        if filled(row) > usual / 2 and (not may_be_title or _starts_with_values(cells[i + 1 :], width)):
-            if len(row) == width and _is_gene(row):
-                break
-            return line
+        if filled(row) <= usual / 2 or (may_be_title and not _starts_with_values(cells[i + 1 :], width)):
+            continue
+        if len(row) == width and _is_gene(row):
+            if _is_deseq2(cells[i:]):
+                return [*_GALAXY, *(f"column {j + 1}" for j in range(len(_GALAXY), width))], lines[i] - 1
+            break
+        # Names that repeat are one of two lines of header, as are the titles of several comparisons.
+        if _repeats(row) and len(cells) > i + 2 and filled(below := cells[i + 1]) > usual / 2:
+            i += _n_values(below) == 0 and _n_values(cells[-1]) > 1
+        return _under_titles(cells[i], cells[i - 1] if i else []), lines[i]
     raise InputError(
         "It has no header. Put the columns' names in the line above the values; if they are numbers, call "
         "the first column ID."
     )
 
 
+def _under_titles(names: Row, above: Row) -> Row:
+    if not _repeats(names) or sum(map(bool, above[1:])) < 2:
+        return names
+    titles = accumulate([*above, *[""] * len(names)], lambda left, title: title or left)
+    return [name and f"{title} {name}".strip() for title, name in zip(titles, names, strict=False)]
+
+
+def _repeats(row: Row) -> bool:
+    return len(set(filter(None, row))) < sum(map(bool, row))
+
+
+def _n_values(row: Row) -> int:
+    return sum(cell in NO_NUMBER[1:] or bool(_ANY_NUMBER.fullmatch(cell)) for cell in row[1:])
+
+
 def _is_gene(row: Row) -> bool:
     """Whether a row is a gene and its values. Samples may be numbered, under a plain word."""
     name, *values = row
-    if len(values) < 2 or not all(re.fullmatch(NUMBER["."], cell) for cell in values):
+    if _n_values(row) < max(2, sum(map(bool, values)) / 2) or not name or names_identifiers(name):
         return False
-    if not name or names_identifiers(name):
-        return False
-    return name.isupper() or any(map(str.isdigit, name)) or not all(map(str.isdecimal, values))
+    numbered = sum(map(str.isdecimal, values)) == _n_values(row)
+    return name.isupper() or any(map(str.isdigit, name)) or not numbered
+
+
+def _is_deseq2(rows: list[Row]) -> bool:
+    """Galaxy writes DESeq2's results with no header. The third column over the fourth is the fifth."""
+    number = re.compile(r"-?\d*\.?\d+([eE][-+]?\d+)?").fullmatch
+    tests = [map(float, row[2:5]) for row in rows if len(row) >= len(_GALAXY) and all(map(number, row[2:5]))]
+    agree = [se > 0 and isclose(effect, z * se, rel_tol=0.02, abs_tol=0.01) for effect, se, z in tests]
+    return sum(agree) > max(0.9 * len(agree), 5)
 
 
 def _starts_with_values(rows: list[Row], width: int) -> bool:

@@ -11,6 +11,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
+from zipfile import BadZipFile
 
 import pandas as pd
 import pyarrow as pa
@@ -94,7 +95,7 @@ def _reading(path: str | os.PathLike[str]) -> Iterator[None]:
         yield
     except InputError as error:
         raise InputError(f"Cannot read {path}. {error}") from None
-    except (OSError, EOFError, zlib.error, csv.Error, pa.ArrowException) as error:
+    except (OSError, EOFError, zlib.error, csv.Error, pa.ArrowException, BadZipFile, UnicodeError) as error:
         cause = getattr(error, "strerror", None) or error
         raise InputError(f"Cannot read {path}: {cause}. Is it whole, and what its name says?") from error
 
@@ -114,7 +115,7 @@ def _read(
     if file.suffix.lower() == ".parquet":
         from pyarrow.parquet import ParquetFile
 
-        with ParquetFile(file) as parquet:
+        with ParquetFile(file, page_checksum_verification=True) as parquet:
             check_shape(parquet.metadata.num_rows, parquet.metadata.num_columns)
             frame = parquet.read().to_pandas()
         return index_by_identifiers(frame) if is_row_numbers(frame.index) else frame

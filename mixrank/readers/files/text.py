@@ -11,15 +11,29 @@ import pyarrow.csv
 
 from mixrank.core.errors import InputError
 from mixrank.core.identifiers import index_by_identifiers, names_identifiers
+from mixrank.readers.files.by_hand import evened
 from mixrank.readers.files.fields import NO_MEASUREMENT, NO_NUMBER, interpret
 from mixrank.readers.files.layout import Layout, find_layout
 from mixrank.readers.files.source import MAX_CELLS, check_shape
+
+
+class _UnevenError(InputError):
+    """The lines differ in their number of fields."""
 
 
 def read_text(data: bytes, separator: str | None = None, *, labels: bool = False) -> pd.DataFrame:
     """The table in `data`, indexed by its identifiers. With `labels`, any column may hold names like 001."""
     _check_encoding(data)
     layout = find_layout(data, separator)
+    try:
+        return _read(data, layout, labels)
+    except _UnevenError:
+        if (regular := evened(data, layout, labels=labels)) is None:
+            raise
+    return _read(regular, find_layout(regular, "\t"), labels)
+
+
+def _read(data: bytes, layout: Layout, labels: bool) -> pd.DataFrame:
     check_shape(data.count(b"\n") if len(data) > MAX_CELLS else 0, layout.width)
     named = [i for i, name in enumerate(layout.header) if names_identifiers(name)]
     unnamed = range(len(layout.header), layout.width)
@@ -44,8 +58,8 @@ def _to_frame(table: pa.Table, layout: Layout, no_number: list[str]) -> pd.DataF
             _check_quotes(text, layout)
             typed[position] = pc.if_else(pc.equal(text, ""), None, text).to_pandas()
             column = interpret(text, layout.decimal, no_number)
-        if position and not name and pa.types.is_floating(column.type):
-            raise InputError(f"Column {position + 1} holds numbers but has no name. Is the header shifted?")
+        if position and not name and (pa.types.is_floating(column.type) or _beside_empty(names, table)):
+            raise _UnevenError(f"Column {position + 1} holds values but has no name. Is the header shifted?")
         columns[position] = name, column
 
     frame = pa.table([column for _, column in columns.values()], [str(i) for i in columns]).to_pandas()
@@ -106,7 +120,7 @@ def _parse(data: bytes, layout: Layout, as_text: list[int]) -> pa.Table:
     except pa.ArrowInvalid:
         if not ragged:
             raise
-    raise InputError(
+    raise _UnevenError(
         f"The line that starts {ragged[0].text[:40]!r} has {ragged[0].actual_columns} fields, and the others "
         f"have {layout.width}. Mend or remove it; if it is the last, the file may have been cut short."
     )
@@ -121,14 +135,20 @@ def _check_quotes(text: pa.ChunkedArray, layout: Layout) -> None:
 
 def _column_names(header: list[str], table: pa.Table) -> list[str]:
     n_unnamed = table.num_columns - len(header)
-    if n_unnamed == 1 and not _is_blank(table.columns[-1]):
-        return ["", *header]  # R's write.table has no field above the row names.
+    # R's write.table has no field above the row names. If they repeat, they are a piece of something else.
+    if n_unnamed == 1 and not _is_blank(table.columns[-1]) and len(table[0].unique()) > len(table) / 4:
+        return ["", *header]
     if any(header[table.num_columns :]) or not all(map(_is_blank, table.columns[len(header) :])):
-        raise InputError(
+        raise _UnevenError(
             f"The header, which starts {header[0]!r}, has {len(header)} fields, and the rows have "
             f"{table.num_columns}. Give each column one name."
         )
     return (header + [""] * n_unnamed)[: table.num_columns]
+
+
+def _beside_empty(names: list[str], table: pa.Table) -> bool:
+    """Whether a name stands over an empty column, as when tabs align the cells."""
+    return "" in names[1:-1] and any(name and _is_blank(table[i]) for i, name in enumerate(names))
 
 
 def _is_blank(column: pa.ChunkedArray) -> bool:

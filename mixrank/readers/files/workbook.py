@@ -4,36 +4,28 @@ from __future__ import annotations
 
 import csv
 import io
-import zipfile
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
+from xml.etree.ElementTree import ParseError
 
 import pandas as pd
 from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook
 
 from mixrank.core.errors import InputError
-from mixrank.readers.files.source import MAX_BYTES, check_size
+from mixrank.readers.files.sheet_sizes import check_span, check_spans, check_unpacked_size
 from mixrank.readers.files.text import read_text
-
-MAX_SHEET_CELLS = 50_000_000
-"""In the rectangle around a sheet's values, all of which is held in memory."""
-_TOO_LARGE = (
-    f"A sheet spans more than the limit of {MAX_SHEET_CELLS:,} cells. Delete any stray value far from the "
-    "table (Ctrl+End in Excel finds the corner), or save the table as .csv."
-)
 
 
 def read_workbook(
     path: Path, sheet: str | int | None, wanted: Callable[[str, pd.DataFrame], int], *, labels: bool
 ) -> pd.DataFrame:
     """The sheet asked for, or else the one table that `wanted` scores highest by its name and content."""
-    if zipfile.is_zipfile(path):
-        with zipfile.ZipFile(path) as archive:
-            check_size(sum(member.file_size for member in archive.infolist()), MAX_BYTES, "bytes")
     try:
+        check_unpacked_size(path)
         with CalamineWorkbook.from_path(path) as book:
             names = book.sheet_names if sheet is None else [_sheet_name(book.sheet_names, sheet)]
+            check_spans(path, names)
             if len(names) == 1:
                 return _read_sheet(_open_sheet(book, names[0], labels), labels)
             tables = {}
@@ -41,9 +33,7 @@ def read_workbook(
                 opened = _open_sheet(book, name, labels)
                 with suppress(InputError):  # Notes and empty sheets are no tables.
                     tables[name] = _read_sheet(opened, labels)
-    except CalamineError as error:
-        if "Cell limit" in str(error):  # calamine's own, which is higher
-            raise InputError(_TOO_LARGE) from None
+    except (CalamineError, ParseError, KeyError, RuntimeError) as error:
         raise InputError(f"It is not a readable workbook ({error}). Save it again.") from None
 
     scores = {name: wanted(name, table) for name, table in tables.items()}
@@ -65,8 +55,7 @@ def _sheet_name(names: list[str], sheet: str | int) -> str:
 
 def _open_sheet(book: CalamineWorkbook, name: str, labels: bool) -> CalamineSheet:
     sheet = book.get_sheet_by_name(name, load_merged_cells=labels)
-    if sheet.height * sheet.width > MAX_SHEET_CELLS:
-        raise InputError(_TOO_LARGE)
+    check_span(sheet.height * sheet.width)
     return sheet
 
 
