@@ -236,3 +236,13 @@ def test_a_reference_may_carry_a_name(r):
     r("labels <- setNames(as.character(sheet$smoker), rownames(sheet))")
     effects = estimate_effects(r("logs"), r("labels"), reference=r("labels[1]"))
     assert effects.comparison.reference.upper() == r("labels")[0]
+
+
+def test_natural_logs_from_seurat_are_told_from_bioconductors(r):
+    r(CELLS)
+    r("scaled <- t(t(umi) / colSums(umi)) * 1e4")
+    estimates = []
+    for logs in ("log2(scaled + 1)", "log1p(scaled)"):
+        r(f"SingleCellExperiment::logcounts(sce) <- Matrix::Matrix({logs}, sparse = TRUE)")
+        estimates.append(estimate_effects(r("sce"), "state").estimate)
+    assert_allclose(*estimates, atol=1e-4)

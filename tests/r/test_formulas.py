@@ -145,3 +145,29 @@ def test_make_contrasts_is_matched_by_name(r, design):
 def test_a_model_matrix_may_come_second_as_in_lmfit(r):
     effects = estimate_effects(r("logs"), r("model"), coef=r("c(mine = 3)"))
     assert_matches_limma(r, effects, "~ condition + age.years", "conditionhigh")
+
+
+@pytest.mark.parametrize(
+    ("design", "block"),
+    [
+        ("~ condition + (1 | subject)", None),
+        ("~ (1 | subject) + condition - 1", None),
+        ("~ 0 + (1 | mouse) + condition", None),
+        ("~ condition + (1 | subject)", '"subject"'),
+        ("~ condition", "mouse"),
+        ("~ condition", "rev(setNames(mouse, colnames(eset)))"),
+    ],
+)
+def test_a_random_intercept_is_a_block(r, design, block):
+    r("set.seed(5); eset$subject <- mouse <- c(1:9, 1:9)")
+    r("exprs(eset) <- logs + matrix(rnorm(2700), 300)[, mouse]")
+    expected = estimate_effects(r("eset"), design="~ condition", block="subject", contrast=HIGH)
+    got = estimate_effects(r("eset"), design=r(design), block=block and r(block), contrast=HIGH)
+    assert_allclose(got.estimate, expected.estimate, atol=1e-6)
+    assert_allclose(got.se, expected.se, rtol=1e-5)
+    assert got.se.mean() > 1.1 * estimate_effects(r("eset"), contrast=HIGH).se.mean()
+
+
+def test_two_kinds_of_subject_are_refused(r):
+    with pytest.raises(InputError, match="Give one"):
+        estimate_effects(r("eset"), design=r("~ condition + (1 | batch)"), block="smoker", contrast=HIGH)

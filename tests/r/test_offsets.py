@@ -9,15 +9,15 @@ from mixrank import InputError, estimate_effects
 
 pytestmark = pytest.mark.r
 
-# No gene changes, but half of them switch to a longer or a shorter isoform, and the libraries differ in depth.
+# No gene changes, but half of them switch to a longer or a shorter isoform.
 SWITCH = """
 set.seed(4)
 arms <- data.frame(arm = factor(rep(c("a", "b"), each = 4)), row.names = paste0("s", 1:8))
 lengths <- 1500 * 2^outer(c(rep(1, 150), rep(-1, 50), rep(0, 200)), arms$arm == "b")
 depth <- c(1, 2, 1, 1.5, 3, 2, 2.5, 3)
 expected <- runif(400, 0.2, 2) * t(t(lengths) * depth)
-reads <- matrix(rnbinom(3200, mu = expected, size = 100), 400, dimnames = list(paste0("g", 1:400), rownames(arms)))
-dimnames(lengths) <- dimnames(reads)
+reads <- matrix(rnbinom(3200, mu = expected, size = 100), 400)
+dimnames(lengths) <- dimnames(reads) <- list(paste0("g", 1:400), rownames(arms))
 txi <- list(abundance = reads / lengths, counts = reads + 0.25, length = lengths, countsFromAbundance = "no")
 dds <- suppressMessages(DESeq2::DESeqDataSetFromTximport(txi, arms, ~ arm))
 se <- SummarizedExperiment::SummarizedExperiment(txi[c(2, 1, 3)], colData = arms, metadata = txi[4])

@@ -10,6 +10,7 @@ from numpy.testing import assert_allclose
 
 import mixrank
 from mixrank import InputError, estimate_effects
+from mixrank.readers.r.objects import from_r
 
 pytestmark = pytest.mark.r
 
@@ -161,3 +162,76 @@ def test_the_command_reads_a_container_without_chatter_from_r(r, tmp_path):
     command = [sys.executable, "-m", "mixrank", "rank", tmp_path / "study.rds", "--group", "smoker"]
     done = subprocess.run(command, capture_output=True, text=True)
     assert done.stderr.startswith("No clear signal")
+
+
+@pytest.mark.parametrize(
+    "contrast", ["c(0, -1, 1, 0)", "c(conditionhigh = 1, conditionlow = -1)", "cbind(c(0, -1, 1, 0))"]
+)
+def test_a_fit_takes_a_contrast(r, contrast):
+    got = estimate_effects(r("fit <- lmFit(logs, model); fit"), contrast=r(contrast))
+    r("expected <- contrasts.fit(fit, c(0, -1, 1, 0))")
+    assert_allclose(got.estimate, r("expected$coefficients[, 1]"))
+    assert_allclose(got.se, r("expected$stdev.unscaled[, 1] * expected$sigma"))
+
+
+def test_a_fits_coefficients_are_correlated_as_limma_says(r):
+    r("fit <- lmFit(logs, model)")
+    effect_set, _ = from_r(r("fit"), {"coef": [3, "conditionlow"]}, many=True)
+    assert list(effect_set) == ["conditionhigh", "conditionlow"]
+    assert_allclose(effect_set.correlation, np.array(r("cov2cor(solve(crossprod(model)))[3:2, 3:2]")))
+    rankings = mixrank.rank_many(r("fit"))
+    assert list(rankings) == ["conditionlow", "conditionhigh", "age.years"]
+    assert list(r("function(x) x$age.years$pm")(mixrank.r.to_r(rankings))) == list(
+        rankings.wide()["age.years"]
+    )
+
+
+@pytest.mark.parametrize("moderated", [False, True])
+def test_a_mixed_model_has_degrees_of_freedom_for_each_coefficient(r, moderated):
+    r("""
+      setClass("MArrayLM2", contains = "MArrayLM", where = globalenv())
+      fit <- unclass(lmFit(logs, model))
+      fit$df.total <- fit$df.residual <- matrix(runif(1200, 3, 30), 300)
+      sigma <- fit$sigma
+    """)
+    if moderated:
+        r(
+            "fit$s2.post <- (sigma^2 + 0.4) / 2; fit$df.total <- fit$df.residual + 4; sigma <- sqrt(fit$s2.post)"
+        )
+    effects = estimate_effects(r('new("MArrayLM2", fit)'), coef=3)
+    assert_allclose(effects.df, r("fit$df.total[, 3]"))
+    assert_allclose(effects.se, r("fit$stdev.unscaled[, 3] * sigma"))
+    assert effects.unscaled_se is None
+
+
+@pytest.mark.usefixtures("dds")
+@pytest.mark.parametrize(
+    "code",
+    [
+        "DESeq2::results(DESeq2::nbinomWaldTest(dds, useT = TRUE, quiet = TRUE))",
+        "DESeq2::results(DESeq2::nbinomLRT(dds, reduced = ~ 1, quiet = TRUE))",
+        'DESeq2::results(dds, lfcThreshold = 1, altHypothesis = "lessAbs")',
+        # A test that this DESeq2 lacks, such as greaterAbsUPSHOT, changes only the statistic and the p-value.
+        "local({ x <- DESeq2::results(dds); x$pvalue <- sqrt(x$pvalue); x })",
+    ],
+)
+def test_unshrunk_deseq2_results_are_ranked_whatever_the_test(r, code):
+    effects = estimate_effects(r(f"found <- {code}; found"))
+    assert effects.usable.sum() > 290
+    assert_allclose(effects.se[effects.usable], np.array(r("found$lfcSE"))[effects.usable])
+
+
+@pytest.mark.usefixtures("dds")
+def test_deseq2_results_without_errors_are_refused_with_the_remedy(r):
+    r(
+        "found <- DESeq2::results(DESeq2::nbinomLRT(dds, reduced = ~ 1, quiet = TRUE)); found$lfcSE <- NA_real_"
+    )
+    with pytest.raises(InputError, match="glmGamPoi"):
+        estimate_effects(r("found"))
+
+
+def test_edgers_empty_genes_are_set_aside(r):
+    r("counts[1:30, ] <- 0L; test <- edgeR::glmLRT(edgeR::glmFit(counts, model, dispersion = 0.3), 3)")
+    effects = estimate_effects(r("test"))
+    assert effects.usable.tolist() == [False] * 30 + [True] * 270
+    assert effects.comparison.n_replicates == 18

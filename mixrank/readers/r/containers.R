@@ -1,7 +1,7 @@
 # How to open each class that holds a genes x samples matrix. containers.py reads what this returns.
 
 # Any container as one list: its `assays`, and what else it knows. `offsets` are whole, on the log scale;
-# `lengths` and `size_factors` are each a part of one, and hold only up to a constant.
+# `lengths` and `library_sizes` are each a part of one. All three hold only up to a constant.
 open_container <- function(x) {
   if (inherits(x, "ExpressionSet")) {
     names <- union("exprs", Biobase::assayDataElementNames(x))
@@ -70,7 +70,7 @@ open_deseq_data <- function(x, container) {
   # Normalisation factors hold both the lengths and the size factors, and DESeq2 prefers them.
   factors <- container$assays[["normalizationFactors"]]
   normalisation <- if (is.null(factors)) {
-    list(lengths = container$assays[["avgTxLength"]], size_factors = unname(DESeq2::sizeFactors(x)))
+    list(lengths = container$assays[["avgTxLength"]], library_sizes = unname(DESeq2::sizeFactors(x)))
   } else {
     list(offsets = log(factors))
   }
@@ -110,7 +110,7 @@ extract_study <- function(container, layer, pseudobulk) {
   # What a container says of its scale, weights and normalisation holds for its first assay only.
   stated <- if (chosen == 1L) Filter(Negate(is.null), container)
   matrices <- lapply(stated[intersect(c("weights", "offsets", "lengths"), names(stated))], as.matrix)
-  c(stated[intersect(c("scale", "library_sizes", "size_factors"), names(stated))], axes, list(
+  c(stated[intersect(c("scale", "library_sizes"), names(stated))], axes, list(
     kind = if (cells || pseudobulk) "cells" else "study",
     values = extract_matrix(values),
     matrices = lapply(matrices, extract_matrix),

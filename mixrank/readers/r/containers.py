@@ -41,10 +41,9 @@ def study(parts: dict[str, Any], steps: tuple[Step, ...]) -> Study:
                 f"{values.shape[0]:,} x {values.shape[1]:,}. Select the same genes and samples in both."
             )
     library_sizes, offsets = parts.get("library_sizes"), beside.get("offsets")
-    if (factors := parts.get("size_factors")) is not None:
-        library_sizes = factors * _depth(values, np.log(factors))
     if library_sizes is not None:
-        library_sizes = np.asarray(library_sizes, dtype=float)
+        sizes = pd.array(library_sizes).to_numpy(float, na_value=np.nan)
+        library_sizes = sizes * _depth(values, np.log(np.where(sizes > 0, sizes, np.nan)))
     if "lengths" in beside:
         lengths = _relative(beside["lengths"])
         sizes = library_sizes
@@ -66,7 +65,7 @@ def study(parts: dict[str, Any], steps: tuple[Step, ...]) -> Study:
 
 
 def _depth(counts: Any, log_factors: Floats) -> float:
-    """The one constant that makes library sizes of factors, which DESeq2 keeps near 1."""
+    """The constant that brings factors to the size of libraries. DESeq2's lie near 1, spike-ins anywhere."""
     totals = np.maximum(np.nansum(counts, axis=0), 1)
     return float(np.exp(np.log(totals).mean() - np.mean(log_factors, where=np.isfinite(log_factors))))
 
@@ -81,7 +80,7 @@ def _relative(lengths: Floats) -> Floats:
 
 def cells(parts: dict[str, Any], steps: tuple[Step, ...]) -> AnnData:
     """The chosen assay of a single-cell container."""
-    if lost := [*dict(parts["matrices"]), *parts.keys() & {"library_sizes", "size_factors"}]:
+    if lost := [*dict(parts["matrices"]), *parts.keys() & {"library_sizes"}]:
         raise InputError(
             f"This object has {lost[0].replace('_', ' ')}, which summing within `sample` would lose. For "
             "several libraries of one subject pass `block=`; to sum them anyway, pass the counts alone."

@@ -8,7 +8,7 @@ test_that("a result of format 1 keeps its numbers and is reranked as it was", {
     path <- mixSave(old$result, tempfile(fileext = ".tsv"))
     saved <- utils::read.delim(path, row.names = 1L)[rownames(old$result), names(old$result)]
     expect_same_table(saved, old$result)
-    expect_identical(mixTop(old$result, 5)$rank, 1:5)
+    expect_equal(mixTop(old$result, 5)$rank, 1:5)
     down <- mixRerank(old$result, direction = "down", by = "rpm", k = 5)
     expect_equal(as.data.frame(down)[names(old$down)], old$down, tolerance = 1e-3)
     expect_identical(down$symbol, old$result$symbol)
