@@ -198,7 +198,7 @@ def test_a_mixed_model_has_degrees_of_freedom_for_each_coefficient(r, moderated)
         r(
             "fit$s2.post <- (sigma^2 + 0.4) / 2; fit$df.total <- fit$df.residual + 4; sigma <- sqrt(fit$s2.post)"
         )
-    effects = estimate_effects(r('new("MArrayLM2", fit)'), coef=3)
+    effects = estimate_effects(r('setNames(new("MArrayLM2", fit), names(fit))'), coef=3)
     assert_allclose(effects.df, r("fit$df.total[, 3]"))
     assert_allclose(effects.se, r("fit$stdev.unscaled[, 3] * sigma"))
     assert effects.unscaled_se is None
@@ -226,7 +226,7 @@ def test_deseq2_results_without_errors_are_refused_with_the_remedy(r):
     r(
         "found <- DESeq2::results(DESeq2::nbinomLRT(dds, reduced = ~ 1, quiet = TRUE)); found$lfcSE <- NA_real_"
     )
-    with pytest.raises(InputError, match="glmGamPoi"):
+    with pytest.raises(InputError, match="lfcSE.*Pass"):
         estimate_effects(r("found"))
 
 

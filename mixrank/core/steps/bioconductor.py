@@ -6,12 +6,6 @@ from dataclasses import dataclass
 
 from mixrank.core.steps.base import Step, Work
 
-LIMMA = Work(
-    "Ritchie et al. 2015",
-    "Ritchie ME, Phipson B, Wu D, Hu Y, Law CW, Shi W, Smyth GK (2015). limma powers differential expression "
-    "analyses for RNA-sequencing and microarray studies. Nucleic Acids Research 43, e47. "
-    "doi:10.1093/nar/gkv007",
-)
 DREAM = Work(
     "Hoffman and Roussos 2021",
     "Hoffman GE, Roussos P (2021). Dream: powerful differential expression analysis for repeated measures "
@@ -63,17 +57,11 @@ class LengthsUsed(Step):
 
 
 @dataclass(frozen=True)
-class FitRead(Step):
-    """The effects are coefficients of a fit by limma or, if `mixed`, by dream."""
-
-    mixed: bool
-    moderated: bool
+class MixedModelRead(Step):
+    """The effects are coefficients of a fit by variancePartition's dream."""
 
     def methods(self) -> str:
-        models = (
-            f"linear mixed models in dream ({DREAM})" if self.mixed else f"linear models in limma ({LIMMA})"
-        )
-        return f"Effects and their {'moderated ' * self.moderated}standard errors came from {models}."
+        return f"They were estimated with a linear mixed model for each gene, by dream ({DREAM})."
 
     def cites(self) -> tuple[Work, ...]:
-        return (DREAM if self.mixed else LIMMA,)
+        return (DREAM,)

@@ -133,7 +133,7 @@ extract_deseq_results <- function(results) {
     )
   }
   label <- if (length(effect) == 1L) sub("^[^:]*: ", "", effect)
-  list(kind = "results", value = extract_frame(results), label = label)
+  list(kind = "results", tool = "DESeq2", value = extract_frame(results), label = label)
 }
 
 extract_edger_test <- function(test) {

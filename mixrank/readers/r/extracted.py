@@ -14,7 +14,7 @@ from mixrank.readers.r import containers, r_designs
 from mixrank.readers.r.limma_fits import fit_effect_set, fit_effects
 from mixrank.readers.r.r_designs import Options, samples_of
 from mixrank.readers.r.wire import plain, scalar
-from mixrank.readers.tables import result_effects
+from mixrank.readers.tables import object_effects
 
 _LABELS = ("group", "sample", "block", "within")
 
@@ -39,7 +39,8 @@ def translate(
             )
         return (fit_effect_set if many else fit_effects)(parts, options.get("coef")), {}
     if kind == "results" and not options:
-        return result_effects(parts["value"]), {}
+        known = {name: scalar(parts.get(name)) for name in ("label", "n_samples", "tool")}
+        return object_effects(parts["value"], **known), {}
     data, options = _container(parts, options) if kind in ("study", "cells") else (parts["value"], options)
 
     options |= r_designs.without_row_numbers(data, from_r)

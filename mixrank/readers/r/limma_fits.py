@@ -13,7 +13,8 @@ from mixrank.core.effect_set import EffectSet
 from mixrank.core.effects import Effects
 from mixrank.core.errors import InputError
 from mixrank.core.labels import find, listing
-from mixrank.core.steps.bioconductor import FitRead
+from mixrank.core.steps.bioconductor import MixedModelRead
+from mixrank.core.steps.reading import EstimatedBy
 from mixrank.design.scale import LARGEST_LOG
 from mixrank.readers.r.containers import matrix
 from mixrank.readers.r.wire import scalar
@@ -81,7 +82,7 @@ def _column_effects(fit: dict[str, Any], column: int) -> Effects:
             n_replicates=scalar(fit["n_samples"]),
             replicates="samples",
             moderated=moderated,
-            steps=(FitRead(mixed, moderated),),
+            steps=(MixedModelRead() if mixed else EstimatedBy("limma"),),
         ),
     )
 
