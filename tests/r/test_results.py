@@ -222,11 +222,16 @@ def test_unshrunk_deseq2_results_are_ranked_whatever_the_test(r, code):
 
 
 @pytest.mark.usefixtures("dds")
-def test_deseq2_results_without_errors_are_refused_with_the_remedy(r):
-    r(
-        "found <- DESeq2::results(DESeq2::nbinomLRT(dds, reduced = ~ 1, quiet = TRUE)); found$lfcSE <- NA_real_"
-    )
-    with pytest.raises(InputError, match="lfcSE.*Pass"):
+def test_deseq2_results_without_errors_are_ranked_from_a_statistic_of_one_coefficient(r):
+    """As from fitType = "glmGamPoi"."""
+    r("found <- DESeq2::results(dds); se <- found$lfcSE; found$lfcSE <- NA_real_; found$stat <- found$stat^2")
+    r("found$pvalue <- pf(found$stat, 1, 20, lower.tail = FALSE)")
+    effects = estimate_effects(r("found"))
+    clear = np.array(r("found$stat > 1"), dtype=bool)
+    assert_allclose(effects.se[clear], np.array(r("se"))[clear])
+    assert_allclose(effects.df, 20, rtol=0.01)
+    r("found$pvalue <- pf(found$stat, 2, 20, lower.tail = FALSE)")
+    with pytest.raises(InputError, match="single coefficient"):
         estimate_effects(r("found"))
 
 

@@ -51,6 +51,10 @@ def test_latin1_text_is_recoded(r, session):
     assert session.fetch("identity", r(r'iconv("\u00e9", "UTF-8", "latin1")')).tolist() == ["é"]
 
 
+def test_a_nul_cannot_cut_text_short(session):
+    assert list(session.call("identity", ["a\0b", "c"])) == ["ab", "c"]
+
+
 def test_integers_too_large_for_r_become_doubles(session):
     assert list(session.call("identity", pd.Series([2**40, -(2**31)]))) == [2.0**40, -(2.0**31)]
 

@@ -126,6 +126,8 @@ def _pack_vector(values: pd.Series) -> Node:
             _pack_text(values.cat.categories),
             pack(values.cat.ordered),
         )
+    if values.dtype == np.float64:
+        return _node("double", values.to_numpy().tobytes())
     kind = pd.api.types.infer_dtype(values)
     if kind == "boolean" or (kind == "integer" and (values.dropna().abs() < -NA_INTEGER).all()):
         codes = values.astype("Int32").to_numpy(np.int32, na_value=NA_INTEGER)
@@ -136,9 +138,12 @@ def _pack_vector(values: pd.Series) -> Node:
 
 
 def _pack_text(values: Any) -> Node:
-    # R's strings end at a NUL.
-    text = "".join(str(value).replace("\0", "") + "\0" for value in np.asarray(values, dtype=object))
-    return _node("character", text.encode(errors="replace"), np.asarray(pd.isna(values), np.int32).tobytes())
+    items = np.asarray(values, dtype=object)
+    texts = [*map(str, items.tolist()), ""]
+    joined = "\0".join(texts)
+    if joined.count("\0") > len(items):  # R's strings end at a NUL.
+        joined = "\0".join(text.replace("\0", "") for text in texts)
+    return _node("character", joined.encode(errors="replace"), pd.isna(items).astype(np.int32).tobytes())
 
 
 def _pack_list(names: list[str] | None, items: Any) -> Node:
