@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Container, Iterable, Sequence
 from contextlib import suppress
 from typing import Any
 
@@ -13,6 +13,8 @@ import numpy as np
 import pandas as pd
 
 from mixrank.core.errors import InputError
+
+REST = "rest"
 
 _BASELINE = re.compile(
     r"control|ctrl|ctl|ref(erence)?|baseline|before|healthy|normal|mock|placebo|sham|dmso|vehicle"
@@ -33,31 +35,64 @@ def fold(label: Any) -> str:
 
 
 def listing(names: Iterable[Any], most: int = 8) -> str:
-    """The first few names, quoted, for a message."""
-    quoted = [repr(spell(name)) for name in names]
-    return ", ".join(quoted[:most]) + (f" and {len(quoted) - most:,} more" if len(quoted) > most else "")
+    """The first few names, quoted and not too long, for a message."""
+    names = list(names)
+    quoted = [
+        repr(name if len(name) <= 60 else f"{name[:20]}...{name[-37:]}") for name in map(spell, names[:most])
+    ]
+    return ", ".join(quoted) + (f" and {len(names) - most:,} more" if len(names) > most else "")
+
+
+class Finder:
+    """Finds the one choice that a name means. An exact spelling beats one in another letter case."""
+
+    def __init__(self, choices: Iterable[Any]) -> None:
+        self.choices = list(choices)
+        self._positions: dict[Callable[[Any], str], dict[str, int | None]] = {}
+
+    def position(self, wanted: Any) -> int | None:
+        for key in (str, spell, fold):
+            if key not in self._positions:
+                positions = self._positions[key] = {}
+                for at, name in enumerate(map(key, self.choices)):
+                    positions[name] = None if name in positions else at
+            if (found := self._positions[key].get(key(wanted))) is not None:
+                return found
+        return None
+
+    def find(self, wanted: Any) -> Any:
+        return None if (at := self.position(wanted)) is None else self.choices[at]
+
+    def level(self, wanted: Any) -> Any:
+        level = self.find(wanted)
+        if level is None:
+            with suppress(ValueError, TypeError):  # A file's 1.0 or 0.50 has become the label 1 or 0.5.
+                level = self.find(float(wanted))
+        if level is None:
+            raise InputError(
+                f"There is no group {spell(wanted)!r}. The groups are {listing(self.choices, 20)}."
+            )
+        return level
 
 
 def find(choices: Iterable[Any], wanted: Any) -> Any:
-    """The one choice that `wanted` names, or None. An exact spelling beats one in another letter case."""
-    choices = list(choices)
-    for key in (str, spell, fold):
-        found = [choice for choice in choices if key(choice) == key(wanted)]
-        if len(found) == 1:
-            return found[0]
-    return None
+    """The one choice that `wanted` names, or None."""
+    return Finder(choices).find(wanted)
 
 
 def match_level(labels: Iterable[Any], wanted: Any) -> Any:
     """The label that `wanted` names, as `labels` has it, so that "3" finds 3 and "wt" finds "WT"."""
-    levels = pd.Series(labels).dropna().unique()
-    level = find(levels, wanted)
-    if level is None:
-        with suppress(ValueError, TypeError):  # A file's 1.0 or 0.50 has become the label 1 or 0.5.
-            level = find(levels, float(wanted))
-    if level is None:
-        raise InputError(f"There is no group {spell(wanted)!r}. The groups are {listing(levels, 20)}.")
-    return level
+    return Finder(pd.Series(labels).dropna().unique()).level(wanted)
+
+
+def means_rest(reference: Any, labels: pd.Series) -> bool:
+    """Whether `reference` stands for all other groups. A group that is itself named "rest" comes first."""
+    return spell(reference) == REST and REST not in map(fold, labels.dropna().unique())
+
+
+def rest_name(levels: Container[str]) -> str:
+    """What to call all other groups together."""
+    return "all other groups" if REST in levels else REST
 
 
 def match_column(samples: pd.DataFrame, wanted: Any) -> Any:
@@ -93,28 +128,46 @@ def tidy_labels(labels: pd.Series, named: Sequence[Any] = ()) -> pd.Series:
 
 def choose_levels(labels: pd.Series, case: Any, reference: Any) -> tuple[pd.Series, str, str]:
     """Tidied labels, the case and the reference. One that is not named must follow from the labels."""
-    tidy = tidy_labels(labels, [name for name in (case, reference) if name is not None])
-    levels = list(tidy.cat.categories)
+    tidy, cases, chosen = choose_cases(labels, None if case is None else [case], reference)
+    if chosen is None:
+        raise InputError("Name the group to compare with the rest, with `case=`, or use `rank_many`.")
+    if len(cases) > 1:
+        raise InputError(
+            f"There are {len(cases) + 1} groups: {listing(tidy.cat.categories, 20)}. Say which to compare "
+            f"with {chosen!r}, with `case=`, or compare each with `rank_many`."
+        )
+    return tidy, cases[0], chosen
+
+
+def choose_cases(
+    labels: pd.Series, cases: Sequence[Any] | None, reference: Any
+) -> tuple[pd.Series, list[str], str | None]:
+    """Tidied labels, the cases (by default all but the reference), and the reference or None for the rest."""
+    rest = reference is not None and means_rest(reference, labels)
+    tidy = tidy_labels(labels, [*(cases or ()), *([] if rest or reference is None else [reference])])
+    finder = Finder(tidy.array.categories)
+    levels = finder.choices
     if len(levels) < 2:
         found = f"Every sample is in one group, {levels[0]!r}" if levels else "No sample has a group label"
         raise InputError(f"{found}. A comparison needs two groups.")
-    case, reference = (None if name is None else match_level(levels, name) for name in (case, reference))
-    if reference is None and case is not None and len(levels) == 2:
-        reference = levels[1 - levels.index(case)]
-    if reference is None and case != levels[0] and _first_is_reference(labels, levels):
+    named = list(dict.fromkeys(map(finder.level, cases or ())))
+    if cases is not None and not named:
+        raise InputError("`groups` is empty. Name the groups to compare, or leave it out for all.")
+    if rest:
+        return tidy, named or levels, None
+    if reference is not None:
+        reference = finder.level(reference)
+    elif len(named) == 1 and len(levels) == 2:
+        reference = levels[1 - levels.index(named[0])]
+    elif levels[0] not in named and _first_is_reference(labels, levels):
         reference = levels[0]
-    if reference is None:
+    else:
         raise InputError(
             f"Say which group is the baseline, with `reference=`. The groups are {listing(levels, 20)}."
         )
-    if case is None and len(levels) > 2:
-        raise InputError(
-            f"There are {len(levels)} groups: {listing(levels, 20)}. "
-            f"Say which to compare with {reference!r}, with `case=`."
-        )
-    if case == reference:
-        raise InputError(f"The case and the reference are both {case!r}. Name two different groups.")
-    return tidy, levels[1 - levels.index(reference)] if case is None else case, reference
+    if named == [reference]:
+        raise InputError(f"The case and the reference are both {reference!r}. Name two different groups.")
+    return tidy, [level for level in named or levels if level != reference], reference
 
 
 def _usual_spellings(counts: Counter[str], named: Sequence[Any]) -> dict[str, str]:

@@ -19,7 +19,7 @@ class InputOptions(TypedDict, total=False):
     contrast: Any
     coef: str | int | None
     covariates: str | Sequence[str] | None
-    block: str | None
+    block: Any
     scale: Scale | None
     normalize: bool | None
     sample_weights: bool | None
@@ -30,6 +30,8 @@ class InputOptions(TypedDict, total=False):
     sample: str | None
     replicates: Literal["cells", "samples"] | None
     min_cells: int | None
+    batch: str | None
+    gene_symbols: str | None
     # Result tables
     estimate: str | None
     se: str | None

@@ -44,3 +44,6 @@ class Study:
     """The units of an effect, where the reader knows more than the scale tells."""
     steps: tuple[Step, ...] = ()
     """What the reader did."""
+    lengths: Floats | None = None
+    """Genes x samples, for counts: each gene's length in each sample relative to its usual one, as from
+    tximport. Unlike `offsets`, they leave the libraries to be normalised."""

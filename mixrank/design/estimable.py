@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from typing import NamedTuple
+
 import numpy as np
 
 from mixrank.core.arrays import Flags, Floats, Ints
@@ -10,11 +12,15 @@ _DEPENDENT = 1e-9
 """Columns of unit length depend on each other if a combination of them is shorter than this."""
 
 
-def check_contrasts(matrix: Floats, contrasts: Floats) -> tuple[Flags, Flags, int]:
-    """For each contrast, whether it is estimable and whether it measures a level; and the matrix's rank.
+class Checked(NamedTuple):
+    estimable: Flags
+    measures_level: Flags
+    """The contrasts that change when a constant is added to every sample."""
+    rank: int
+    """Of the model matrix."""
 
-    A contrast measures a level if adding a constant to every sample changes it.
-    """
+
+def check_contrasts(matrix: Floats, contrasts: Floats) -> Checked:
     members, absorbed = _disjoint_indicators(matrix)
     others = np.setdiff1d(np.arange(matrix.shape[1]), absorbed)
     columns = np.column_stack([matrix[:, others], np.ones(len(matrix))])
@@ -38,7 +44,8 @@ def check_contrasts(matrix: Floats, contrasts: Floats) -> tuple[Flags, Flags, in
     estimable = np.abs(reduced - seen @ right[kept]).sum(axis=1) <= 1e-7 * size
     shift = on_means @ means[:-1, -1] + seen / singular[kept] @ (columns[:, -1] @ left[:, kept])
     scale = np.abs(on_means).sum(axis=1) + np.abs(seen / singular[kept]).sum(axis=1)
-    return estimable & contrasts.any(axis=1), np.abs(shift) > 1e-6 * scale, len(absorbed) + int(kept.sum())
+    rank = len(absorbed) + int(kept.sum())
+    return Checked(estimable & contrasts.any(axis=1), np.abs(shift) > 1e-6 * scale, rank)
 
 
 def _disjoint_indicators(matrix: Floats) -> tuple[Ints, Ints]:

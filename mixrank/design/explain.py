@@ -2,18 +2,20 @@
 
 from __future__ import annotations
 
+from itertools import compress
+
 import numpy as np
 import pandas as pd
 
 from mixrank.core.arrays import Floats
 from mixrank.core.labels import listing
 from mixrank.core.steps.designing import Baselines
-from mixrank.design.contrasts import Levels, Target, mentions
+from mixrank.design.contrasts import Levels, Target, involves, mentions
 
 
-def baselines(table: pd.DataFrame, coefficients: pd.Index, weights: Floats) -> tuple[Baselines, ...]:
+def baselines(table: pd.DataFrame, coefficients: list[str], weights: Floats) -> tuple[Baselines, ...]:
     """Say what the chosen coefficients are measured from, which is often just the first level by alphabet."""
-    chosen = {part for name in coefficients[weights != 0] for part in name.split(":")}
+    chosen = {part for name in compress(coefficients, weights) for part in name.split(":")}
     related = [name for name in coefficients if chosen & set(name.split(":"))]
     found = []
     for column, labels in table.select_dtypes("category").items():
@@ -40,17 +42,13 @@ def obstacle(table: pd.DataFrame, design: Floats, columns: list[str], weights: F
     design, weights = design / lengths, weights / lengths
     unseen = np.abs(weights - np.linalg.lstsq(design, design @ weights, rcond=1e-9)[0])
     rivals = coefficients[(unseen > 1e-6 * unseen.max()) & (weights == 0)]
-    others = table.columns.drop([target.column] if isinstance(target, Levels) else [])
-    names = [
-        name
-        for name in others
-        if any(rival.startswith(str(name)) or mentions(rival, name) for rival in rivals)
-    ]
+    others = table.columns.drop([] if target.column is None else [target.column])
+    names = [name for name in others if any(involves(rival, name) for rival in rivals)]
     if not names:
         return "it does not vary, or is confounded with the design's other terms. Simplify the design."
     return (
         f"it is confounded with {listing(names)}, so their effects cannot be told apart. Leave that out of "
-        "the design. If it marks repeated samples of one subject, pass it as `block=`."
+        "the design. If it marks repeated samples of one subject, pass it as `block=` instead."
     )
 
 
@@ -59,8 +57,8 @@ def _empty_cell(table: pd.DataFrame, coefficients: pd.Index, target: Levels) -> 
     own = [name for name in coefficients if mentions(name, target.column)]
     for column, labels in table.select_dtypes("category").drop(columns=target.column).items():
         if any(mentions(name, column) for name in own):
-            for level in (target.case, target.reference):
+            for level in filter(None, (target.case, target.reference)):
                 present = labels[table[target.column] == level]
-                if len(absent := labels.cat.categories.difference(present)):
+                if len(absent := pd.Index(labels.unique()).difference(present)):
                     return f"{target.column} = {level} with {column} = {absent[0]}"
     return None

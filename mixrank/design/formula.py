@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import ast
 import math
 import re
 from dataclasses import dataclass
@@ -16,13 +17,14 @@ from mixrank.core.labels import find, match_column, spell
 
 MAX_COLUMNS = 2_500
 MAX_ENTRIES = 50_000_000
+MAX_EXPANSION = 4 * MAX_COLUMNS
 MAX_GROUPS = 20_000
 MAX_GROUP_ENTRIES = 400_000_000
 """The groups to compare cost far less than other columns, since they share no sample."""
 
 
 class Formula(Protocol):
-    """`str()` gives the formula's text."""
+    """`str()` gives the formula's text. An attribute `block` may name the subjects of a random effect."""
 
     @property
     def variables(self) -> list[Any]:
@@ -38,39 +40,60 @@ class MainEffects:
 
     variables: list[Any]
     intercept: bool = True
+    """False for the columns of a model matrix, which are taken as they are."""
+    text: str = "a model matrix"
+    block: str | None = None
 
     def __str__(self) -> str:
-        return "~ " + " + ".join(map(str, self.variables)) if self.intercept else "a model matrix"
+        return self.text
 
     def model_matrix(self, samples: pd.DataFrame, at: pd.DataFrame | None = None) -> pd.DataFrame:
-        matrix, names = self._columns(samples if at is None else at, self.variables, self.intercept)
+        at = samples if at is None else at
+        matrix, names = _encode({name: at[name].array for name in self.variables}, len(at), self.intercept)
         return pd.DataFrame(matrix, columns=names)
 
-    def with_group_means(self, samples: pd.DataFrame, group: Any) -> tuple[Floats, list[str]]:
+    def with_group_means(self, variables: dict[Any, Any], group: Any) -> tuple[Floats, list[str]]:
         """The same model with a mean for each level of `group` first, and the columns' names."""
-        labels = samples[group].array
-        others, names = self._columns(samples, [name for name in self.variables if name != group], False)
-        n_means = len(labels.categories)
-        _check_size(len(samples), n_means, MAX_GROUPS, MAX_GROUP_ENTRIES)
-        matrix = np.zeros((len(samples), n_means + len(names)))
-        matrix[np.arange(len(samples)), labels.codes] = 1
+        labels = variables[group]
+        n_samples, n_means = len(labels), len(labels.categories)
+        _check_size(n_samples, n_means, MAX_GROUPS, MAX_GROUP_ENTRIES)
+        others, names = _encode({n: v for n, v in variables.items() if n != group}, n_samples, False)
+        matrix = np.zeros((n_samples, n_means + len(names)), order="F")
+        matrix[np.arange(n_samples), labels.codes] = 1
         matrix[:, n_means:] = others
         return matrix, [f"{group}[{level}]" for level in labels.categories] + names
 
-    @staticmethod
-    def _columns(samples: pd.DataFrame, variables: list[Any], intercept: bool) -> tuple[Floats, list[str]]:
-        _check_size(len(samples), sum(_width(samples[name]) for name in variables))
-        names: list[str] = ["Intercept"] * intercept
-        columns = [np.ones((len(samples), len(names)))]
-        for name in variables:
-            values = samples[name].array
-            if isinstance(values, pd.Categorical):
-                names += [f"{name}[T.{level}]" for level in values.categories[1:]]
-                columns.append(values.codes[:, None] == np.arange(1, len(values.categories)))
-            else:
-                names.append(str(name))
-                columns.append(values.to_numpy()[:, None])
-        return np.hstack(columns), names
+
+def _encode(variables: dict[Any, Any], n_samples: int, intercept: bool) -> tuple[Floats, list[str]]:
+    _check_size(n_samples, sum(map(_width, variables.values())))
+    names: list[str] = ["Intercept"] * intercept
+    columns = [np.ones((n_samples, len(names)))]
+    for name, values in variables.items():
+        if isinstance(values, pd.Categorical):
+            names += [f"{name}[T.{level}]" for level in values.categories[1:]]
+            columns.append(values.codes[:, None] == np.arange(1, len(values.categories)))
+        else:
+            names.append(str(name))
+            columns.append(np.asarray(values, dtype=float)[:, None])
+    return np.hstack(columns), names
+
+
+def split_block(text: str) -> tuple[str, str | None]:
+    """A formula without its term (1 | subject), and that subject."""
+    found = list(
+        re.finditer(r"(?:^|(?<=~)|\+)\s*\(\s*1\s*\|\s*(`[^`]+`|[^()|/:*+`]+?)\s*\)\s*(?=$|[+-])", text)
+    )
+    if len(found) == 1:
+        fixed = (text[: found[0].start()].rstrip() + " " + text[found[0].end() :]).strip()
+        fixed = re.sub(r"^(~?)\s*\+\s*", r"\1 ", fixed).strip()
+    else:
+        fixed = text
+    if "|" in _QUOTED.sub("", fixed):
+        raise InputError(
+            f"Cannot fit the random effects of {text!r}. There can be one, an intercept for each subject, as "
+            'in "~ condition + (1 | subject)". Write others, such as batches, as plain terms.'
+        )
+    return fixed + " 1" * (fixed in ("", "~")), found[0][1].strip("`") if found else None
 
 
 class TextFormula:
@@ -82,15 +105,21 @@ class TextFormula:
     def __init__(self, text: str, samples: pd.DataFrame) -> None:
         self.text = "~ " + text.strip().removeprefix("~").strip()
         self.variables: list[Any] = []
-        operators = re.sub(r"`[^`]*`|'[^']*'|\"[^\"]*\"", "", self.text[2:])
-        if "~" in operators:
+        if "~" in _QUOTED.sub("", self.text[2:]):
             raise InputError(f"The design {text!r} has a left side. Write only what follows the ~.")
-        if "|" in operators:
+        fixed, self.block = split_block(self.text[2:])
+        self._code = _name_pattern(samples).sub(lambda found: self._stand_in(found, samples), fixed).strip()
+        if _expansion(self._code) > MAX_EXPANSION:
             raise InputError(
-                f"The design {text!r} has a random effect. Write pairs or blocks as a plain term, "
-                'as in "~ donor + condition".'
+                f"The design {text!r} expands to thousands of terms, and the limit is {MAX_COLUMNS:,}. "
+                "Join its variables with +, and keep * for the interactions that you ask about."
             )
-        self._code = _name_pattern(samples).sub(lambda found: self._stand_in(found, samples), self.text[2:])
+
+    def simplest(self) -> Formula:
+        """The same formula, as `MainEffects` if it is only a sum of columns."""
+        if all(_STAND_IN.fullmatch(term.strip()) for term in self._code.split("+")):
+            return MainEffects(self.variables, text=self.text, block=self.block)
+        return self
 
     def __str__(self) -> str:
         return self.text
@@ -104,7 +133,7 @@ class TextFormula:
         try:
             formula = formulaic.Formula(self._code)
             widths = (
-                math.prod(_width(data[name]) for name in set(_STAND_IN.findall(str(term))))
+                math.prod(_width(data[name].array) for name in set(_STAND_IN.findall(str(term))))
                 for term in formula
             )
             _check_size(len(data), sum(widths))
@@ -136,6 +165,7 @@ class TextFormula:
         return _STAND_IN.sub(lambda found: names.get(found[0], found[0]), text)
 
 
+_QUOTED = re.compile(r"`[^`]*`|'[^']*'|\"[^\"]*\"")
 _STAND_IN = re.compile(r"_column\d+_")
 _CONSTANTS = ("True", "False", "None", "in", "contr.sum", "contr.treatment", "contr.helmert", "contr.poly")
 
@@ -149,8 +179,26 @@ def _name_pattern(samples: pd.DataFrame) -> re.Pattern[str]:
     return re.compile(rf"`(?P<quoted>[^`]+)`|{bare}|'[^']*'|\"[^\"]*\"", re.IGNORECASE)
 
 
-def _width(column: pd.Series) -> int:
-    return max(len(column.cat.categories) - 1, 1) if isinstance(column.dtype, pd.CategoricalDtype) else 1
+def _expansion(code: str) -> float:
+    """At most how many terms a formula has before repeats are merged, found without writing them out."""
+
+    def count(node: ast.AST) -> float:
+        if not isinstance(node, ast.BinOp):
+            return count(node.operand) if isinstance(node, ast.UnaryOp) else 1
+        left, right = count(node.left), count(node.right)
+        if isinstance(node.op, ast.Pow) and isinstance(power := getattr(node.right, "value", 0), int):
+            return min(max(left, 2) ** min(power, 20), 1e9)
+        terms = {ast.Mult: left + right + left * right, ast.MatMult: left * right}
+        return min(terms.get(type(node.op), left + right), 1e9)
+
+    try:  # Python's operators bind in nearly the same order as a formula's.
+        return count(ast.parse(re.sub(":|%in%", "@", code).replace("^", "**"), mode="eval").body)
+    except (SyntaxError, RecursionError):
+        return 2.0 ** min(code.count("*"), 30)
+
+
+def _width(values: Any) -> int:
+    return max(len(values.categories) - 1, 1) if isinstance(values, pd.Categorical) else 1
 
 
 def _check_size(

@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 import warnings
 from dataclasses import replace
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -17,6 +18,7 @@ from mixrank.core.labels import listing, spell
 from mixrank.core.numbers import holds_numbers, numeric_matrix
 from mixrank.core.steps.designing import SamplesLeftOut, Transposed
 from mixrank.core.study import Study
+from mixrank.design.given import LooseTable
 from mixrank.design.sample_names import (
     Match,
     best_match,
@@ -35,29 +37,28 @@ _GENE_TRAIT = re.compile(
 )
 
 
-def align(data: Any, samples: pd.DataFrame | None, extra: pd.DataFrame | None, indexed: bool) -> Study:
-    """A numeric genes x samples matrix, with a row of the sample sheet for each of its columns.
-
-    `extra` holds labels or a model matrix passed apart from the sheet; only its index can name samples.
-    Unless it came `indexed`, its row numbers are not the user's, and mean nothing.
-    """
+def align(data: Any, samples: pd.DataFrame | None, loose: list[LooseTable], columns: str | None) -> Study:
+    """A numeric genes x samples matrix, with a row of the sample sheet for each of its columns."""
     study = _as_study(data)
     if samples is not None and not isinstance(samples, pd.DataFrame):
         raise TypeError(f"`samples` must be a DataFrame or a file's path, not a {type(samples).__name__}.")
     if samples is not None:
         candidates = id_candidates(samples)
-        if extra is not None and _taken_from(samples, extra):
-            samples, extra = _beside(samples, extra), None
+        own = [_taken_from(samples, table.frame) for table in loose]
+        for table in compress(loose, own):
+            samples = _beside(samples, table.frame)
+        loose = [table for table, taken in zip(loose, own, strict=True) if not taken]
         # The index may be a variable too, such as the donor in a study of one sample from each.
-        samples = _beside(samples.index.to_frame()[[name for name in samples.index.names if name]], samples)
+        if named := [name for name in samples.index.names if name]:
+            samples = _beside(samples.index.to_frame()[named], samples)
         study, in_order = _join(study, samples, candidates)
-        if extra is not None and is_numbered(extra.index) and not in_order:
+        if not in_order and any(is_numbered(table.frame.index) for table in loose):
             raise InputError(
                 "The sample sheet is in another order than the matrix, so it is unclear which order the "
                 "labels or the design's rows follow. Put them in the sheet, or index them by sample name."
             )
-    if extra is not None:
-        study, _ = _join(study, extra, [] if is_numbered(extra.index) else [extra.index], indexed)
+    for frame, indexed in loose:
+        study, _ = _join(study, frame, [] if is_numbered(frame.index) else [frame.index], indexed)
     if study.samples is None:
         raise InputError(
             "Nothing says which sample is which. Pass `group` as one label for each column, or pass a "
@@ -77,6 +78,7 @@ def keep_samples(study: Study, kept: Flags) -> Study:
         samples=None if study.samples is None else study.samples[kept],
         weights=None if study.weights is None else study.weights[:, kept],
         library_sizes=None if study.library_sizes is None else np.asarray(study.library_sizes)[kept],
+        lengths=None if study.lengths is None else study.lengths[:, kept],
         offsets=None if study.offsets is None else study.offsets[:, kept],
     )
 

@@ -2,14 +2,19 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from typing import get_args
 
 import numpy as np
+import pandas as pd
 from numpy.typing import NDArray
 
-from mixrank.core.arrays import Floats
+from mixrank.core.arrays import Flags, Floats
 from mixrank.core.errors import InputError
+from mixrank.core.labels import fold
 from mixrank.core.options import Scale
+from mixrank.core.steps.designing import ZerosMissing
+from mixrank.core.study import Study
 
 LARGEST_LOG = 50.0
 """Log2 intensities and qPCR cycles stay under this; linear values of a whole study do not."""
@@ -18,8 +23,28 @@ SD_UNITS = "SD units"
 """The units of effects where each gene was scaled to unit variance."""
 
 _BLOCK = 1 << 16
-_FAR_ABOVE_ZERO = {"log": 5.0, "counts": 1000.0}
-"""Real zeros have neighbours: some other value of the matrix lies below this."""
+_FAR_ABOVE_ZERO = {"log": 4.0, "linear": 1000.0}
+"""Real zeros have neighbours: TPM, counts and their logs come down below this; intensities do not."""
+
+
+def settle_scale(study: Study, scale: str | None, used: Flags) -> Study:
+    """The study with its scale, judged by the samples `used`, and NaN where zero means "not measured"."""
+    stated = scale or study.scale or ("log" if study.units == SD_UNITS else None)
+    values = study.values.to_numpy()
+    # Scaling was done over all samples, so it shows best before any is left out.
+    if study.units is None and fold(stated or "log") == "log" and is_standardised(values):
+        return replace(study, scale="log", units=SD_UNITS)
+    fitted = values if used.all() else values[:, used]
+    found = decide_scale(fitted, stated)
+    if stated is None:
+        _check_guess(fitted, found)
+    study = replace(study, scale=found)
+    if found == "counts" or not (n_zeros := _count_unmeasured(fitted, found)):
+        return study
+    frame = pd.DataFrame(
+        np.where(values == 0, np.nan, values), study.values.index, study.values.columns, copy=False
+    )
+    return replace(study, values=frame, steps=(*study.steps, ZerosMissing(n_zeros)))
 
 
 def decide_scale(values: NDArray, scale: str | None = None) -> Scale:
@@ -51,21 +76,18 @@ def decide_scale(values: NDArray, scale: str | None = None) -> Scale:
     )
 
 
-def check_guess(values: NDArray, scale: Scale) -> None:
+def _check_guess(values: NDArray, scale: Scale) -> None:
     """Refuse a genes x samples array whose pattern speaks against the scale that its range suggests."""
     genes = _some_genes(values, 1000)
-    zero, positive = genes == 0, genes > 0
-    patchy = zero.any(axis=1) & positive.any(axis=1)
-    if patchy.sum() > len(genes) / 10 and (least := np.nanmin(genes[~zero])) >= _FAR_ABOVE_ZERO[scale]:
-        remedy = (
-            'then pass `scale="linear"` for intensities. If they are counts, pass `scale="counts"`'
-            if scale == "counts"
-            else 'to keep them as values, pass `scale="log"`'
-        )
-        raise InputError(
-            f"Many values are zero, and the others start at about {least:.3g}, so zero seems to mean "
-            f'"not measured". Replace the zeros with empty cells or NaN; {remedy}.'
-        )
+    if scale == "counts" and (positive := genes[genes > 0]).size:
+        low = np.count_nonzero(positive < _FAR_ABOVE_ZERO["linear"])
+        absent = genes.size - positive.size
+        if low <= positive.size / 100 and (absent > 20 * low or np.median(positive) > 1e6):
+            raise InputError(
+                f"The values are whole numbers, but nearly all are above {np.quantile(positive, 0.01):.3g}, "
+                'as intensities are and counts are not. Say what they are: `scale="linear"` (intensities, '
+                'in which zero means "not measured") or `scale="counts"`.'
+            )
     if scale == "log" and _spread_follows_level(genes):
         raise InputError(
             "The values are small enough to be logs, but the higher a gene is, the more it varies, as with "
@@ -83,13 +105,62 @@ def are_log_ratios(values: NDArray) -> bool:
 
 def is_standardised(values: NDArray) -> bool:
     """Whether the genes of a genes x samples array were scaled to unit variance."""
-    genes = _some_genes(values, 100)
-    genes = genes[np.nanstd(genes, axis=1) > 0]
-    if _whole(genes):
+    genes = _some_genes(values, 200)
+    return not _whole(genes) and has_unit_variance(*_moments(genes), values.shape[1])
+
+
+def has_unit_variance(mean: Floats, sd: Floats, n: int) -> bool:
+    """The same, from each gene's mean and SD over `n` samples or cells, with n - 1 as the divisor."""
+    mean, sd = mean[sd > 0], sd[sd > 0]
+    if not len(sd):
         return False
     # Chance brings one gene in forty this close. Scaling brings all, but for those clipped afterwards.
-    tolerance = 0.02 / np.sqrt(genes.shape[1])
-    return any(np.mean(np.abs(np.nanstd(genes, axis=1, ddof=ddof) - 1) < tolerance) > 0.3 for ddof in (0, 1))
+    tolerance = max(0.02 / np.sqrt(n), 5e-4)
+    close = max(np.count_nonzero(np.abs(sd * divisor - 1) < tolerance) for divisor in (1, np.sqrt(1 - 1 / n)))
+    if close > 2 + len(sd) / 10:
+        return True
+    # A subset of scaled cells is only roughly at zero and one, and more roughly than normal noise would be.
+    return bool(
+        n >= 50
+        and 1e-6 < np.median(np.abs(mean)) < 0.05
+        and abs(np.median(sd) - 1) < 0.05
+        and np.std(sd) > 1.2 / np.sqrt(2 * n)
+    )
+
+
+def _count_unmeasured(values: NDArray, scale: Scale) -> int:
+    """The number of zeros, if they stand so far apart from all other values that they cannot be low ones."""
+    zero = values == 0
+    if not (n_zeros := np.count_nonzero(zero)):
+        return 0
+    # A few genes may truly be switched off, so their zeros need a wider gap.
+    gap = _FAR_ABOVE_ZERO[scale] * (1 if np.count_nonzero(zero.any(axis=1)) >= 5 else 3)
+    n_low = np.count_nonzero(values < gap) - n_zeros
+    genes = _some_genes(values, 1000)
+    positive = np.where(genes > 0, genes, np.nan)
+    n_positive = np.count_nonzero(genes > 0, axis=1)
+    lowest = np.fmin.reduce(positive, axis=0, initial=np.inf)
+    # In shallow libraries one read may be far above zero, but many genes then have just that value.
+    if np.count_nonzero(positive == lowest) > genes.shape[1] + n_positive.sum() / 50 or not n_positive.any():
+        return 0
+    if n_low <= min(n_zeros / 20, (values.size - n_zeros) / 100):
+        return n_zeros
+    if scale == "log" or (genes < 0).any():
+        return 0
+    # In any units: where counting gives a zero, the gene's other values are low and scattered.
+    patchy = (genes == 0).any(axis=1) & (n_positive > max(genes.shape[1] / 2, 2))
+    if patchy.sum() <= len(genes) / 10:
+        return 0
+    mean, sd = _moments(positive[patchy])
+    apart = np.median(sd / mean) < 0.3 and np.median(mean) > 4 * np.nanquantile(positive, 0.01)
+    return n_zeros if apart else 0
+
+
+def _moments(genes: Floats) -> tuple[Floats, Floats]:
+    """Each gene's mean and SD."""
+    if np.isnan(genes).any():
+        return np.nanmean(genes, axis=1), np.nanstd(genes, axis=1, ddof=1)
+    return genes.mean(axis=1), genes.std(axis=1, ddof=1) if len(genes) else np.empty(0)
 
 
 def log_linear(values: NDArray) -> tuple[Floats, str]:
@@ -114,23 +185,26 @@ def log_linear(values: NDArray) -> tuple[Floats, str]:
 def _some_genes(values: NDArray, n: int) -> Floats:
     """About `n` evenly spaced genes that have two values or more, with NaN for any that is not finite."""
     genes = np.asarray(values[:: max(1, len(values) // n)], dtype=float)
-    genes = genes[np.isfinite(genes).sum(axis=1) > 1]
-    return np.where(np.isfinite(genes), genes, np.nan)
+    finite = np.isfinite(genes)
+    if finite.all() and genes.shape[1] > 1:
+        return genes
+    return np.where(finite, genes, np.nan)[finite.sum(axis=1) > 1]
 
 
 def _spread_follows_level(genes: Floats) -> bool:
     """Whether the SD keeps growing with the mean up to the highest genes. That of logs levels off."""
     if not len(genes) or (genes < 0).any():
         return False
-    mean, sd = np.nanmean(genes, axis=1), np.nanstd(genes, axis=1)
-    top = np.quantile(mean, 0.98)
+    mean, sd = _moments(genes)
+    middling, top = np.sort(mean)[[len(mean) // 2, int(0.98 * (len(mean) - 1))]]
+    # Logs near a floor vary little too, but their typical gene is not far below the top.
+    if middling >= top / 5:
+        return False
     bands = [sd[(mean > top / 2 ** (step + 1)) & (mean <= top / 2**step)] for step in range(3)]
     if min(map(len, bands)) < 5:
         return False
     high, middle, low = map(np.median, bands)
-    # Across two halvings, unlogged values give a ratio of 4. Logs near a floor vary little too, but their
-    # typical gene is not far below the top.
-    return bool(high > middle > low and high > 2.5 * low and np.median(mean) < top / 5)
+    return bool(high > middle > low and high > 2.5 * low)  # Unlogged values give a ratio of 4.
 
 
 def _finite_range(values: NDArray) -> tuple[float, float]:

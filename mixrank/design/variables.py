@@ -1,4 +1,8 @@
-"""Read each variable of a design as categories or as a measurement."""
+"""Read each variable of a design as categories or as a measurement.
+
+Only the numbers choose between the two. A name such as "batch" can confirm that recurring whole numbers are
+labels, or cast doubt on a slope; so another name gives the same model, or a question.
+"""
 
 from __future__ import annotations
 
@@ -9,70 +13,80 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from mixrank.core.arrays import Floats
 from mixrank.core.errors import InputError
+from mixrank.core.identifiers import plain_name
 from mixrank.core.labels import fold, listing, spell, tidy_labels
 from mixrank.core.numbers import parse_numbers
-from mixrank.core.steps import Note, Step
-from mixrank.core.steps.designing import SpellingsMerged
+from mixrank.core.steps import Step
+from mixrank.core.steps.designing import NumbersRead, SpellingsMerged
 from mixrank.design.contrasts import Target, Weights
 from mixrank.design.formula import Formula, MainEffects, TextFormula
 
-_CODES = re.compile(
-    r"animal|batch|block|cage|chip|cluster|cohort|donor|experiment|family|flowcell|id|indiv(idual)?|lane|line"
-    r"|litter|mouse|pair|participant|patient|plate|pool|rep(licate)?|run|site|slide|subj(ect)?"
-)
-_MEASURES = re.compile(
-    r"age|bmi|conc(entration)?|count|depth|dose|height|order|pc|ph|pmi|rin|score|size|sv"
-    r"|temp(erature)?|time|weight"
+_LABELS = re.compile(
+    r"(animal|batch|block|cage|chip|donor|individual|lane|litter|mouse|pair|patient|plate|rep|replicate|run"
+    r"|site|subject)(id|no|number)?|id"
 )
 
 
 def read_variables(
-    given: dict[Any, pd.Series], formula: Formula, compared: dict[Any, pd.Series], targets: Collection[Target]
-) -> tuple[pd.DataFrame, tuple[Step, ...]]:
-    """The formula's variables as categories or floats. Those `compared` are read already."""
+    columns: dict[Any, pd.Series],
+    formula: Formula,
+    compared: dict[Any, pd.Series],
+    targets: Collection[Target],
+    subjects: pd.Series | None,
+) -> tuple[dict[Any, Any], tuple[Step, ...]]:
+    """Each column as a Categorical or as floats. Those `compared` are read already."""
     if isinstance(formula, MainEffects) and not formula.intercept:
-        return pd.DataFrame(given), ()
+        return {name: column.to_numpy() for name, column in columns.items()}, ()
     in_r = not isinstance(formula, MainEffects | TextFormula)
-    columns, steps = {}, list[Step]()
-    for name, raw in given.items():
-        function = _enclosing_function(formula, name)
-        stated = function or any(isinstance(t, Weights) and t.is_slope_of(name) for t in targets)
+    weighted = [target for target in targets if isinstance(target, Weights)]
+    read, undeclared, steps = {}, [], list[Step]()
+    for name, raw in columns.items():
+        function = None if name in compared else _enclosing_function(formula, name)
         if name in compared:
-            column = compared[name]
+            read[name] = compared[name]
+        elif any(target.column == name for target in weighted) or (function in ("C", "factor") and not in_r):
+            read[name] = tidy_labels(raw)
         else:
-            column = (
-                raw if in_r else tidy_labels(raw) if function in ("C", "factor") else _read_covariate(raw)
-            )
-        if column.dtype.kind in "iuf" and not stated and _holds_codes(column):
-            column, note = _read_codes(column, in_r)
-            steps.append(Note(note))
-        elif column.dtype == "category" and _merged_spellings(raw, column):
+            read[name] = raw if in_r else _read_covariate(raw)
+        if read[name].dtype.kind in "iuf" and not (function or any(t.is_slope_of(name) for t in weighted)):
+            undeclared.append(name)
+        elif read[name].dtype == "category" and _merged_spellings(raw, read[name]):
             steps.append(SpellingsMerged(str(name)))
-        columns[name] = column
-    return pd.DataFrame(columns), tuple(steps)
+
+    units = [column for name, column in read.items() if column.dtype.kind == "O" and name not in compared]
+    units += [] if subjects is None else [subjects]
+    for name in undeclared:
+        if read[name].nunique() <= 2:  # Either reading gives the same fit.
+            continue
+        labelled = bool(_LABELS.fullmatch(plain_name(name)))
+        coded = labelled and not _is_measured(_once_each(read[name], []))
+        if not in_r and (coded or any(_numbers_pairs(read[name], groups) for groups in compared.values())):
+            read[name] = tidy_labels(read[name])
+            steps.append(NumbersRead(str(name), read[name].nunique()))
+        elif not labelled and _is_measured(_once_each(read[name], units)):
+            steps.append(NumbersRead(str(name), 0))
+        else:
+            raise InputError(
+                f"Are the numbers in {name!r} ({listing(np.unique(read[name].dropna()), 4)}) labels, like "
+                f"batches, or a measurement, like a dose? In the design or the covariates, write "
+                f"factor({name}) for labels, or I({name}) for a slope."
+            )
+    return {name: _array(column) for name, column in read.items()}, tuple(steps)
 
 
 def holds_labels(column: pd.Series) -> bool:
     return bool(_read_covariate(column).dtype == "category")
 
 
-def _read_codes(numbers: pd.Series, in_r: bool) -> tuple[pd.Series, str]:
-    """Numbers that look like codes, as categories. An R formula keeps R's meaning, or is refused."""
-    name, found = numbers.name, f"The numbers in {numbers.name!r}"
-    if not in_r:
-        remedy = f"for a slope, write I({name}) in the design"
-        return tidy_labels(numbers), f"{found} were read as {numbers.nunique()} categories; {remedy}."
-    if _name_says_codes(numbers):
-        raise InputError(
-            f"{found} look like labels. Write factor({name}) in the design, or I({name}) for a slope."
-        )
-    return numbers, f"{found} were fitted as a slope; for categories, write factor({name}) in the design."
+def _array(column: pd.Series) -> Any:
+    return column.to_numpy() if isinstance(column.dtype, np.dtype) else column.array
 
 
 def _merged_spellings(raw: pd.Series, tidy: pd.Series) -> bool:
-    spellings = set(map(spell, raw[tidy.notna()].unique()))
-    return len(set(map(fold, spellings))) == tidy.nunique() < len(spellings)
+    spellings = set(map(spell, pd.unique(raw.to_numpy()[tidy.array.codes >= 0])))
+    return len(set(map(fold, spellings))) == len(tidy.array.categories) < len(spellings)
 
 
 def _enclosing_function(formula: Formula, column: Any) -> str | None:
@@ -90,34 +104,49 @@ def _read_covariate(column: pd.Series) -> pd.Series:
     numbers, text = parse_numbers(column)
     if text.empty and not any(isinstance(value, bool | np.bool_) for value in column):
         return numbers.where(np.isfinite(numbers))
-    if numbers.count() > len(text) and numbers.nunique() > 5 and not _name_says_codes(column):
+    if numbers.count() > len(text) and numbers.nunique() > 5:
         raise InputError(
             f"The samples' column {column.name!r} has text among its numbers: {listing(text.unique())}. "
-            "Leave unknown values empty, or make the column a Categorical."
+            f"Leave unknown values empty, or write factor({column.name}) if these are labels."
         )
     return tidy_labels(column)
 
 
-def _holds_codes(numbers: pd.Series) -> bool:
-    """Whether numbers only name groups of samples, as batch 1, 2 and 3 do.
+def _numbers_pairs(numbers: pd.Series, groups: pd.Series) -> bool:
+    """Whether the numbers count off four or more sets of samples, each with one sample from each group."""
+    values, n_groups = numbers.to_numpy(), len(groups.array.categories)
+    n_sets = len(values) // n_groups
+    in_order = values[np.lexsort((values, groups.array.codes))]
+    balanced = (np.bincount(groups.array.codes + 1)[1:] == n_sets).all()
+    return bool(
+        n_sets >= 4 and balanced and np.array_equal(in_order, np.tile(np.arange(n_sets) + 1, n_groups))
+    )
 
-    A slope through such codes would leave the batches unadjusted. The opposite mistake only costs
-    degrees of freedom, since categories can follow any slope.
+
+def _once_each(numbers: pd.Series, units: list[pd.Series]) -> Floats:
+    """The known values; only one for each subject or level, if it has only one, as with a patient's age."""
+    values = numbers.to_numpy(dtype=float, na_value=np.nan)
+    known = ~np.isnan(values)
+    for unit in units:
+        pairs = np.unique(np.column_stack([pd.factorize(unit)[0], values])[known], axis=0)
+        if len(pairs) == len(np.unique(pairs[:, 0])):
+            return pairs[:, 1]
+    return values[known]
+
+
+def _is_measured(values: Floats) -> bool:
+    """Whether numbers cannot well be codes, which are whole and recur because samples share them.
+
+    A slope through batch 1, 2 and 3 would leave the batches unadjusted, so doubt counts against.
     """
-    sizes = numbers.value_counts()
-    if len(sizes) <= 2:
+    levels, sizes = np.unique(values, return_counts=True)
+    if (levels % 1).any() or sizes[sizes > 1].sum() <= len(values) / 2:
+        return True
+    if len(levels) < 10 or levels[0] in (0, 1):
         return False
-    values = sizes.index.to_numpy(dtype=float)
-    whole, repeated = (values % 1 == 0).all(), (sizes > 1).mean()
-    if (named := _name_says_codes(numbers)) is not None:
-        return bool(named and (whole or repeated >= 0.8))
-    consecutive = np.ptp(values) == len(values) - 1
-    return bool(whole and repeated >= (0.3 if consecutive else 0.8))
-
-
-def _name_says_codes(column: pd.Series) -> bool | None:
-    """The last telling word decides, as in "patient_age" and "PatientID"."""
-    for word in reversed(re.findall(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])", str(column.name))):
-        if _CODES.fullmatch(word.lower()) or _MEASURES.fullmatch(word.lower()):
-            return bool(_CODES.fullmatch(word.lower()))
-    return None
+    # Rounded measurements, such as ages, recur by chance: a number's count then differs from the next
+    # number's as two Poisson counts do. Codes are far more even, or far more clumped.
+    adjacent = (sizes[:-1] * sizes[1:])[np.diff(levels) == 1].sum()
+    tied = (sizes * (sizes - 1)).sum()
+    unevenness = (sizes @ sizes - adjacent - (sizes[0] ** 2 + sizes[-1] ** 2) / 2) / len(values)
+    return bool(unevenness > 0.4 and tied < 2 * adjacent)

@@ -88,3 +88,25 @@ class Baselines(Step):
 
     def summary(self) -> str:
         return f"Coefficients are measured from {', '.join(map(' = '.join, self.levels))}."
+
+
+@dataclass(frozen=True)
+class ZerosMissing(Step):
+    n: int
+
+    def summary(self) -> str:
+        return f'{self.n:,} zeros lie far below all other values, and were read as "not measured".'
+
+    def methods(self) -> str:
+        return "Zeros were treated as missing values."
+
+
+@dataclass(frozen=True)
+class ColumnsChosen(Step):
+    family: str
+
+    def summary(self) -> str:
+        return f"Each sample has several columns; those named {self.family!r} were used."
+
+    def methods(self) -> str:
+        return f"The values were those of the columns {self.family!r}."
