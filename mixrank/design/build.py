@@ -17,7 +17,7 @@ from mixrank.design.contrasts import Levels, Target, Weights, describe
 from mixrank.design.estimable import check_contrasts
 from mixrank.design.explain import baselines, obstacle
 from mixrank.design.model import ModelMatrix
-from mixrank.design.question import Question, choose_formula  # noqa: F401
+from mixrank.design.question import Question
 
 
 @dataclass(frozen=True, eq=False)

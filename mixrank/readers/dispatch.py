@@ -80,7 +80,7 @@ def _reader_for(data: Any, compares_samples: bool, many: bool) -> tuple[str, Cal
             f"mdata[{next(iter(data.mod), 'rna')!r}]."
         )
     if "anndata" in packages:
-        from mixrank.readers.cells import one_comparison as cells
+        from mixrank.readers.cells import comparisons as cells
 
         return "an AnnData", cells.anndata_effect_set if many else cells.anndata_effects
     if many and (isinstance(data, Effects) or "pydeseq2" in packages):
