@@ -24,7 +24,7 @@ def name_points(ax: Axes, names: Sequence[str], points: Floats, others: Floats) 
     """
     font = FontProperties(size="x-small")
     # The layout is not final yet, so the axes are taken to be a little smaller than they now are.
-    room = 0.93 * ax.bbox.size * 72 / ax.figure.dpi
+    room = 0.93 * np.array(ax.bbox.size) * 72 / ax.figure.dpi
     anchors, crowd = (ax.transLimits.transform(xy) * room for xy in (points, others))
     crowd = 6 * np.unique(np.rint(crowd[np.isfinite(crowd).all(axis=1)] / 6), axis=0)
     taken = np.c_[anchors - 3, anchors + 3]

@@ -79,7 +79,7 @@ class Layout:
             groups, places = [], labels.to_numpy(float)
         else:
             texts = labels.astype("string").fillna("").replace("", "samples")
-            pair = [name for name in (comparison.reference, comparison.case) if name in set(texts)]
+            pair = [str(name) for name in (comparison.reference, comparison.case) if name in set(texts)]
             groups = list(dict.fromkeys([*pair, *texts]))
             if len(groups) > len(_LOOKS):
                 groups = [*(pair or groups[: len(_LOOKS) - 1]), "others"]
@@ -209,7 +209,7 @@ def draw_gene(ranking: Ranking, layout: Layout, row: int, name: str, ax: Axes) -
     ax.plot(x[~seen], bottom, "x", ms=size, mew=0.8, color=GREY, transform=ax.get_xaxis_transform())
     ax.yaxis.set_major_locator(MaxNLocator(4))
     ax.tick_params(labelsize="small")
-    ax.set_title(*_wrapped([name], 18), fontsize="medium", **LITERAL)
+    ax.set_title(_wrapped([name], 18)[0], fontsize="medium", **LITERAL)
 
 
 def heatmap(

@@ -1,39 +1,53 @@
-"""What a study of another size would find. docs/plan.md explains the method."""
+"""What a study of another size would find. docs/plan.md explains the method.
+
+Each of a few *worlds* is a set of true effects and variances that could have given this study. In each, a new
+study of every size is drawn and ranked as this one was. The spread between the worlds gives the ranges.
+"""
 
 from __future__ import annotations
 
 from collections.abc import Iterable
 from dataclasses import replace
+from itertools import islice
 from numbers import Real
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 import pandas as pd
-from scipy.special import ndtri
+from scipy.special import ndtri, stdtrit
 
 from mixrank.core.arrays import Floats, Ints
 from mixrank.core.comparison import Comparison
 from mixrank.core.errors import InputError
+from mixrank.core.steps.modelling import PriorFitted
 from mixrank.linear.variances import moderate
+from mixrank.priors.adaptive import DEFAULT_NULL_SPREAD
 from mixrank.priors.fit import Fit, learn
 from mixrank.priors.observed import Observed
-from mixrank.results.summary import FALSE_SIGN_RATE
-from mixrank.scores.order import svalues
+from mixrank.results.summary import confident_rows
 from mixrank.scores.sizes import size_of
 
 if TYPE_CHECKING:
     from mixrank.results.ranking import Ranking
 
 WORLDS = 12
+LEVEL = 0.9
 MOST_SIZES = 50
 _LEADING = 1000
+_QUANTILES = (np.arange(WORLDS) + 0.5) / WORLDS
+
+
+class World(NamedTuple):
+    truth: Floats
+    genes: Observed
+    """With their true standard errors, at the present size."""
 
 
 def plan(
     ranking: Ranking, sizes: Iterable[int] | None = None, *, n: float | None = None, seed: int = 0
 ) -> pd.DataFrame:
     """For each number of samples a group, the true top-`k` genes in the list, and the confident genes."""
-    comparison = ranking.effects.comparison
+    fit, comparison = ranking.fit, ranking.effects.comparison
     present = present_size(comparison) if n is None else _checked_size(n)
     if present is None:
         raise InputError(
@@ -41,23 +55,31 @@ def plan(
             "Give the present number in each group as `n`."
         )
     planned = _larger_sizes(present) if sizes is None else _checked_sizes(sizes)
+    if not isinstance(seed, int | np.integer) or seed < 0:
+        raise InputError(f"`seed` must be a whole number, zero or more; got {seed!r}.")
+
     rng = np.random.default_rng(seed)
-    spread = ranking.fit.data.null_spread
-    spread = 0.3 if spread is None else spread
-    widths = np.exp(spread * ndtri((np.arange(WORLDS) + 0.5) / WORLDS))
-    found = []
-    for past, future in zip(widths, rng.permutation(widths), strict=True):
-        truth, genes = _world(ranking.fit, past, rng)
-        found.append(
-            [
-                _found(ranking, truth, _study(truth, genes, present / size, 2 * size - 2, future, rng))
-                for size in planned
-            ]
-        )
-    found = np.array(found)
-    columns = {}
-    for name, counts in zip(("hits", "confident"), np.moveaxis(found, 2, 0), strict=True):
-        columns |= {name: counts.mean(0), f"{name}_low": counts.min(0), f"{name}_high": counts.max(0)}
+    spread = DEFAULT_NULL_SPREAD if fit.data.null_spread is None else fit.data.null_spread
+    coming = rng.permutation(np.exp(spread * ndtri(_QUANTILES) - spread**2 / 2))
+    tilts = [spread / 2 * rng.permutation(ndtri(_QUANTILES)) for _ in range(2)]
+    found = np.empty((WORLDS, len(planned), 2))
+    for i, past in enumerate(_past_noise(fit.data.genes, spread)):
+        world, luck = _world(fit, past, tilts[0][i], rng), rng.integers(2**63)
+        for j, size in enumerate(planned):
+            # The same luck at every size keeps a row apart from which others were asked for.
+            df = max(size * (2 if _has_groups(comparison) else 1) - 2, 1)
+            genes = _new_study(
+                world,
+                present / size,
+                df,
+                _uneven(coming[i], world.genes, tilts[1][i]),
+                np.random.default_rng(luck),
+            )
+            found[i, j] = _found(replace(ranking, fit=_refit(fit, genes), stored=None), world.truth)
+
+    n_genes = len(fit.data.genes)
+    columns = _with_range("hits", found[..., 0], min(ranking.k, n_genes))
+    columns |= _with_range("confident", found[..., 1], n_genes)
     return pd.DataFrame(columns, pd.Index(planned, name="samples"))
 
 
@@ -65,13 +87,16 @@ def present_size(comparison: Comparison) -> float | None:
     """The size of two equal groups that are as precise as this study's; all samples if it has no groups."""
     if comparison.n_case and comparison.n_reference:
         return 2 / (1 / comparison.n_case + 1 / comparison.n_reference)
-    return comparison.n_replicates
+    return comparison.n_replicates and comparison.n_replicates / (2 if _has_groups(comparison) else 1)
 
 
 def size_words(comparison: Comparison) -> str:
     """What a plan's sizes count."""
-    replicates = comparison.replicates or "samples"
-    return replicates if comparison.n_replicates and not comparison.n_case else f"{replicates} a group"
+    return (comparison.replicates or "samples") + " a group" * _has_groups(comparison)
+
+
+def _has_groups(comparison: Comparison) -> bool:
+    return bool(comparison.n_case or not comparison.n_replicates)
 
 
 def _larger_sizes(present: float) -> list[int]:
@@ -81,13 +106,13 @@ def _larger_sizes(present: float) -> list[int]:
 
 
 def _checked_size(n: Any) -> float:
-    if isinstance(n, bool) or not isinstance(n, Real) or not 1 <= float(n) < np.inf:
+    if isinstance(n, bool) or not isinstance(n, Real) or not 1 <= float(n) <= 1e9:
         raise InputError(f"`n` must be the present number of samples a group, such as 3; got {n!r}.")
     return float(n)
 
 
 def _checked_sizes(sizes: Any) -> list[int]:
-    values = list(sizes) if isinstance(sizes, Iterable) else [sizes]
+    values = list(islice(sizes, MOST_SIZES + 1)) if isinstance(sizes, Iterable) else [sizes]
     whole = all(isinstance(size, Real) and 2 <= float(size) <= 1e9 and size % 1 == 0 for size in values)
     if not whole or not 0 < len(values) <= MOST_SIZES:
         raise InputError(
@@ -97,60 +122,90 @@ def _checked_sizes(sizes: Any) -> list[int]:
     return list(dict.fromkeys(map(int, values)))
 
 
+def _past_noise(genes: Observed, spread: float) -> Floats:
+    """For each world, the variance of this study's null z-scores.
+
+    Genes share noise, so that variance is log-normal between studies. Here it cannot have been more than the
+    variance of the central z-scores; whatever it leaves of that is signal.
+    """
+    central = (np.median(np.abs(genes.estimate) / genes.se) / stdtrit(np.median(genes.df), 0.75)) ** 2
+    spread = max(spread, 2.3 / np.sqrt(len(genes)))  # The sampling error of that variance itself.
+    signal = np.geomspace(1e-3, 1, 400, endpoint=False)
+    noise = max(central, 0.01) * (1 - signal)
+    log_density = -((np.log(noise) / spread + spread / 2) ** 2) / 2
+    cdf = np.cumsum(np.exp(log_density - log_density.max()) / (1 - signal))
+    return np.interp(_QUANTILES, cdf / cdf[-1], noise)
+
+
+def _uneven(noise: float, genes: Observed, slope: float) -> Floats:
+    log_se = np.log(genes.se)
+    return noise * np.exp(slope * np.clip((log_se - np.median(log_se)) / (log_se.std() or 1), -2, 2))
+
+
 def _refit(fit: Fit, genes: Observed, **changes: Any) -> Fit:
+    """A prior that the user supplied stays as it is."""
     data = replace(fit.data, plain=genes, genes=genes, **changes)
-    if any(step.tag == "fitted" for step in fit.steps):
-        return learn(fit.model, data)
-    return Fit(fit.model, data, fit.prior)
+    return learn(fit.model, data) if PriorFitted() in fit.steps else Fit(fit.model, data, fit.prior)
 
 
-def _world(fit: Fit, width: float, rng: np.random.Generator) -> tuple[Floats, Observed]:
-    genes = fit.data.genes
-    genes = genes.take(rng.integers(len(genes), size=len(genes)))
-    fit = _refit(fit, replace(genes, estimate=genes.estimate, se=genes.se * np.sqrt(width)), null_spread=0.0)
-    chosen, copies = _stand_ins(genes, rng)
+def _world(fit: Fit, noise: float, tilt: float, rng: np.random.Generator) -> World:
+    """Learn the prior from resampled genes, taking `noise` as known, and draw from their posteriors."""
+    genes = fit.data.genes.take(rng.integers(len(fit.data.genes), size=len(fit.data.genes)))
+    fit = _refit(fit, replace(genes, se=genes.se * np.sqrt(_uneven(noise, genes, tilt))), null_spread=0.0)
+    chosen, copies = _stand_ins(genes)
     posterior = fit.posterior_at(fit.data.genes.take(chosen))
-    below = (posterior.weights.cumsum(axis=0)[:, copies] < rng.random(len(copies))).sum(axis=0)
-    component = np.minimum(below, len(posterior.weights) - 1)
+    passed = (posterior.weights.cumsum(axis=0)[:, copies] < rng.random(len(copies))).sum(axis=0)
+    component = np.minimum(passed, len(posterior.weights) - 1)
     truth = rng.normal(posterior.means[component, copies], posterior.sds[component, copies])
-    truth[below > component] = 0
+    truth[passed > component] = 0
     genes = genes.take(chosen[copies])
-    return truth, replace(genes, se=genes.se / np.sqrt(_variance_ratio(genes.df, rng)))
+    return World(truth, replace(genes, se=genes.se / np.sqrt(_variance_ratio(genes.df, rng))))
 
 
-def _stand_ins(genes: Observed, rng: np.random.Generator) -> tuple[Ints, Ints]:
-    size = np.abs(genes.estimate)
-    order = np.argsort(-size * size / genes.se)
-    rest = len(order) - _LEADING
-    step = max(rest // (2 * _LEADING), 1)
-    places = np.arange(len(order))
-    places[_LEADING:] -= (places[_LEADING:] - _LEADING) % step
+def _stand_ins(genes: Observed) -> tuple[Ints, Ints]:
+    """A few thousand genes, and which of them stands for each gene. The leading ones stand for themselves."""
+    order, places = np.argsort(-(genes.estimate**2) / genes.se), np.arange(len(genes))
+    step = max(len(genes) // (2 * _LEADING), 1)
+    places[_LEADING:] = np.minimum(places[_LEADING:] // step * step + step // 2, len(genes) - 1)
     kept, copies = np.unique(places, return_inverse=True)
     return order[kept], copies
 
 
 def _variance_ratio(df: Floats, rng: np.random.Generator) -> Floats:
-    df = np.minimum(df, 1e12)
+    """An estimated variance over the true one."""
+    df = np.clip(df, 1, 1e12)
     return rng.chisquare(df) / df
 
 
-def _study(
-    truth: Floats, genes: Observed, ratio: float, residual_df: float, width: float, rng: np.random.Generator
+def _new_study(
+    world: World, ratio: float, residual_df: int, noise: float, rng: np.random.Generator
 ) -> Observed:
-    se, df = genes.se * np.sqrt(ratio), genes.df
-    estimate = rng.normal(truth, se * np.sqrt(width))
+    """Estimates with `ratio` times this study's variance, and standard errors as a model would see them."""
+    se, df = world.genes.se * np.sqrt(ratio), world.genes.df
+    estimate = rng.normal(world.truth, se * np.sqrt(noise))
     if np.isfinite(df).any():
         df = np.full(len(df), float(residual_df))
-        variance, df = moderate(se**2 * _variance_ratio(df, rng), df, genes.mean)
+        variance, df = moderate(se**2 * _variance_ratio(df, rng), df, world.genes.mean)
         se = np.sqrt(variance)
-    return replace(genes, estimate=estimate, se=se, df=df)
+    return replace(world.genes, estimate=estimate, se=se, df=df)
 
 
-def _found(ranking: Ranking, truth: Floats, genes: Observed) -> tuple[int, int]:
-    study = replace(ranking, fit=_refit(ranking.fit, genes), stored=None)
-    usable, size = study.fit.data.usable, size_of(truth, ranking.direction)
-    rank, pm, lfsr = (study.columns[name][usable] for name in ("rank", "pm", "lfsr"))
-    best = np.argsort(-size)[: ranking.k]
-    hits = np.count_nonzero((rank[best] <= ranking.k) & (size[best] > 0))
-    lfsr = lfsr[size_of(pm, ranking.direction) > 0]
-    return hits, np.count_nonzero(svalues(lfsr) <= FALSE_SIGN_RATE) if len(lfsr) else 0
+def _found(study: Ranking, truth: Floats) -> tuple[int, int]:
+    """The hits and the confident genes. As in `top_prob`, a gene with no effect is never a hit."""
+    size, rank = size_of(truth, study.direction), study.columns["rank"][study.fit.data.usable]
+    best = np.argsort(-size)[: study.k]
+    return int(np.sum((rank[best] <= study.k) & (size[best] > 0))), len(confident_rows(study))
+
+
+def _with_range(name: str, counts: Floats, most: int) -> dict[str, Floats]:
+    """The mean over worlds, and a prediction interval on the arcsine scale, where shares are near normal."""
+    angles, mean = np.arcsin(np.sqrt(counts / most)), counts.mean(axis=0)
+    reach = stdtrit(WORLDS - 1, (1 + LEVEL) / 2) * np.sqrt(1 + 1 / WORLDS) * angles.std(axis=0, ddof=1)
+    low, high = (
+        most * np.sin(np.clip(angles.mean(axis=0) + way, 0, np.pi / 2)) ** 2 for way in (-reach, reach)
+    )
+    return {
+        name: mean.round(1),
+        f"{name}_low": np.floor(np.minimum(low, mean)),
+        f"{name}_high": np.ceil(np.maximum(high, mean)),
+    }

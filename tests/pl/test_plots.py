@@ -17,6 +17,7 @@ from mixrank.core.comparison import Comparison
 PLOTS = {
     pl.top_genes: (1, 2),
     pl.shrinkage: (1, 1),
+    pl.volcano: (1, 1),
     pl.prior: (1, 1),
     pl.fit_check: (1, 1),
     pl.rpm_comparison: (2, 2),
@@ -101,6 +102,27 @@ def test_shrinkage_names_point_at_their_genes_and_do_not_overlap(ranking, direct
     assert not any(a.overlaps(b) for a, b in combinations(boxes, 2))
 
 
+def test_the_volcano_colours_the_confident_genes_alone(ranking):
+    for result in (ranking, ranking.rerank(direction="down")):
+        ax, confident = pl.volcano(result), result.confident()
+        for word, genes in (("up", confident.query("pm > 0")), ("down", confident.query("pm < 0"))):
+            genes, points = genes.sort_index(), line(ax, f"confident, {word}: {len(genes)}").get_xydata()
+            np.testing.assert_allclose(points, np.c_[genes["effect"], -np.log10(genes["pvalue"])])
+        assert len(ax.lines[0].get_xdata()) == 595 - len(confident)
+
+
+def test_the_plan_is_drawn_as_given_beside_this_study(ranking):
+    table = ranking.plan([20, 5], n=3)
+    now = {"hits": ranking.expected_hits(), "confident": len(ranking.confident())}
+    for ax, name in zip(pl.plan(ranking, table, n=3), now, strict=True):
+        rows = table.sort_index()
+        np.testing.assert_allclose(line(ax, "expected").get_xydata(), np.c_[[5, 20], rows[name]])
+        ranges = np.array(line(ax, "90% range").get_segments())[:, :, 1]
+        np.testing.assert_allclose(ranges, rows[[f"{name}_low", f"{name}_high"]])
+        np.testing.assert_allclose(line(ax, "this study").get_xydata(), [[3, now[name]]])
+    assert line(pl.plan(ranking, [5], n=3)[0], "expected").get_ydata() == table.loc[5, "hits"]
+
+
 def test_prior_counts_match_the_mixture(ranking):
     ax = pl.prior(ranking)
     counts, edges, _ = line(ax, "true effects").get_data()
@@ -136,7 +158,7 @@ def test_rpm_comparison_has_the_papers_four_panels(ranking):
         assert sorted(triangles(ax)[:, 1]) == sorted(ranking.top(30)["rpm"])
 
 
-@pytest.mark.parametrize("plot", [pl.top_genes, pl.shrinkage])
+@pytest.mark.parametrize("plot", [pl.top_genes, pl.shrinkage, pl.volcano])
 def test_users_text_stays_text(plot):
     names = [rf"$\nope_{i}$<script>" for i in range(600)]
     result = mixrank.rank(effects(names=names, comparison=Comparison(units=r"$\per$ unit")), prior=PRIOR)

@@ -12,8 +12,9 @@ from anndata import AnnData
 import mixrank
 from mixrank import InputError, MixturePrior
 from mixrank.core.comparison import Comparison
+from mixrank.core.steps import Note
 from mixrank.report import page, write_report
-from mixrank.report.methods import methods_paragraph
+from mixrank.report.methods import methods_paragraph, references
 
 STUDY = mixrank.simulate(400, 6, seed=1)
 
@@ -29,18 +30,20 @@ class Page(HTMLParser):
 
     def __init__(self, path):
         super().__init__()
-        self.tags, self.text, self.rows = [], [], []
+        self.tags, self.text, self.tables = [], [], {}
         self.feed(path.read_text(encoding="utf-8"))
 
     def handle_starttag(self, tag, attributes):
         self.tags.append((tag, dict(attributes)))
+        if tag == "table":
+            self._rows = self.tables[dict(attributes)["class"]] = []
         if tag == "tr":
-            self.rows.append([])
+            self._rows.append([])
 
     def handle_data(self, data):
         self.text.append(data)
         if data.strip() and self.tags[-1][0] == "td":
-            self.rows[-1].append(data)
+            self._rows[-1].append(data)
 
 
 def test_the_page_holds_the_top_table_and_needs_no_other_file(tmp_path):
@@ -49,16 +52,21 @@ def test_the_page_holds_the_top_table_and_needs_no_other_file(tmp_path):
     write_report(ranking, tmp_path / "report.html")
     report, top = Page(tmp_path / "report.html"), ranking.top(25)
 
-    assert [row[1] for row in report.rows[1:]] == list(top.index)
-    shown = [float(row[3].replace("\N{MINUS SIGN}", "-")) for row in report.rows[1:]]
+    assert [row[1] for row in report.tables["genes"][1:]] == list(top.index)
+    shown = [float(row[3].replace("\N{MINUS SIGN}", "-")) for row in report.tables["genes"][1:]]
     np.testing.assert_allclose(shown, top["pm"], atol=0.0051)
-    np.testing.assert_allclose([float(row[-1]) for row in report.rows[1:]], top["rpm"], atol=0.051)
+    np.testing.assert_allclose([float(row[-1]) for row in report.tables["genes"][1:]], top["rpm"], atol=0.051)
     addresses = [found[name] for _, found in report.tags for name in ("src", "href") if name in found]
-    assert len(addresses) == 5
+    assert len(addresses) == 20
     for address in addresses:
         assert base64.b64decode(address.removeprefix("data:image/png;base64,")).startswith(b"\x89PNG")
     text = "".join(report.text)
     assert methods_paragraph(ranking) in text
+    assert [row[2] != "no" for row in report.tables["genes"][1:]] == list(top["svalue"] <= 0.05)
+    assert [row[0] for row in report.tables["samples"][1:]] == list(STUDY.matrix.columns)
+    assert [row[0] for row in report.tables["plan"][1:]] == ["10", "20", "50"]
+    parts = ["confident at", "samples sound", "The top genes", "overall picture", "larger study", "Methods"]
+    assert sorted(parts, key=text.index) == parts
     assert "private" not in text
     assert str(tmp_path) not in text
 
@@ -71,14 +79,33 @@ def test_users_text_stays_text_in_a_study_with_no_signal(tmp_path):
         se,
         names=[attack] * 200,
         annotations=pd.DataFrame({f"{attack} symbol": [attack, None] * 100}),
-        comparison=Comparison(label=attack, units=attack, case=attack, reference="b", notes=(attack,)),
+        comparison=Comparison(label=attack, units=attack, case=attack, reference="b", steps=(Note(attack),)),
     )
     write_report(mixrank.rank(effects), tmp_path / "report.html")
     report = Page(tmp_path / "report.html")
     assert "script" not in {tag for tag, _ in report.tags}
-    assert {row[1] for row in report.rows[1:]} == {attack}
+    assert {row[1] for row in report.tables["genes"][1:]} == {attack}
     assert "No clear signal" in "".join(report.text)
     assert "Set aside 1 of 200" in "".join(report.text)
+    assert "number of samples was not given" in "".join(report.text)
+
+
+def test_hide_samples_leaves_out_every_name_and_every_picture_of_samples(tmp_path):
+    study = mixrank.simulate(1000, 6, seed=2)
+    matrix, group = study.matrix.add_prefix("Jane "), study.group.add_prefix("Jane ")
+    matrix.iloc[:, 0] += np.random.default_rng(0).normal(0, 3, 1000)
+    group.iloc[-1] = None
+    with pytest.warns(mixrank.MixrankWarning, match="Jane sample12"):
+        ranking = mixrank.rank(matrix, group, reference="control")
+    assert "Jane sample1" in str(ranking).splitlines()[2]
+
+    write_report(ranking, tmp_path / "report.html", hide_samples=True, sizes=[8])
+    assert "Jane" not in (tmp_path / "report.html").read_text(encoding="utf-8")
+    report = Page(tmp_path / "report.html")
+    assert [found["alt"] for tag, found in report.tags if tag == "img" and "sample" in found["alt"]] == []
+    assert sum(tag == "img" for tag, _ in report.tags) == 6
+    assert set(report.tables) == {"genes", "plan"}
+    assert "1 of the 11 samples was flagged" in " ".join("".join(report.text).split())
 
 
 def test_the_command_writes_the_report_without_pyplot(tmp_path):
@@ -90,14 +117,14 @@ def test_the_command_writes_the_report_without_pyplot(tmp_path):
         "assert 'matplotlib.figure' in sys.modules and 'matplotlib.pyplot' not in sys.modules"
     )
     subprocess.run([sys.executable, "-c", script], cwd=tmp_path, check=True, capture_output=True)
-    assert len(Page(tmp_path / "out.html").rows) == 101
+    assert len(Page(tmp_path / "out.html").tables["genes"]) == 101
 
 
 def test_a_failure_leaves_the_old_report(tmp_path, monkeypatch):
     with pytest.raises(InputError, match="no folder"):
         write_report(rank(), tmp_path / "absent" / "report.html")
     (tmp_path / "report.html").write_text("old")
-    monkeypatch.setattr(page, "_png", lambda *arguments: 1 / 0)
+    monkeypatch.setattr(page, "png", lambda *arguments: 1 / 0)
     with pytest.raises(ZeroDivisionError):
         write_report(rank(), tmp_path / "report.html")
     assert [path.read_text() for path in tmp_path.iterdir()] == ["old"]
@@ -159,8 +186,10 @@ def deseq2_table():
     ],
 )
 def test_the_methods_say_what_was_done_and_list_each_citation(make, said, unsaid):
-    paragraph = methods_paragraph(make())
+    ranking = make()
+    paragraph = methods_paragraph(ranking)
     assert [words for words in said if words not in paragraph] == []
     assert [words for words in unsaid if words in paragraph] == []
     cited = set(re.findall(r"[A-Z]\w+(?: et al\.| and \w+)? (?:19|20)\d\d", paragraph))
-    assert references_in(paragraph) == [REFERENCES[citation] for citation in sorted(cited)]
+    listed = {(work.split()[0], re.search(r"\((\d{4})\)", work)[1]) for work in references(ranking)}
+    assert listed == {(citation.split()[0], citation[-4:]) for citation in cited}
