@@ -91,7 +91,7 @@ def shrinkage(ranking: Ranking, n: int = 10, *, labels: str | None = None, ax: A
     """
     top, names = named_top(ranking, n, labels)
     table = scored(ranking)
-    [axes] = axes_for(ax, size=(PANEL[0], max(PANEL[1], 0.8 + 0.26 * len(top))))
+    [axes] = axes_for(ax, size=_room_for(len(top), PANEL))
 
     width = 1.15 * np.abs(table["effect"]).max() or 1.0
     height = max(1.2 * np.abs(table["pm"]).max(), width / 4)
@@ -111,7 +111,7 @@ def volcano(ranking: Ranking, n: int = 10, *, labels: str | None = None, ax: Axe
     `labels` is as in `top_genes`.
     """
     top, names = named_top(ranking, n, labels)
-    [axes] = axes_for(ax, size=(6.0, 4.6))
+    [axes] = axes_for(ax, size=_room_for(len(top), (6.0, 4.6)))
     effect, pm, height = ranking.columns["effect"], ranking.columns["pm"], evidence(ranking.columns["pvalue"])
     confident = np.isin(np.arange(len(pm)), confident_rows(ranking))
 
@@ -131,3 +131,8 @@ def volcano(ranking: Ranking, n: int = 10, *, labels: str | None = None, ax: Axe
         handle.set_alpha(1)
     name_points(axes, names, points, np.c_[effect, height])
     return axes
+
+
+def _room_for(n_names: int, size: tuple[float, float]) -> tuple[float, float]:
+    growth = max(n_names / 15, 1) ** 0.4
+    return growth * size[0], growth * size[1]

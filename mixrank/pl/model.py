@@ -50,7 +50,8 @@ def fit_check(ranking: Ranking, *, ax: Axes | None = None) -> Axes:
     edges = _histogram(axes, z_scores(ranking), least_range=5, label="observed")
 
     # Noise follows a t distribution even where the model takes the variances as known.
-    df = np.minimum(ranking.fit.data.plain.df, ranking.fit.data.genes.df)
+    data = ranking.fit.data
+    df = np.where(np.isfinite(data.genes.df), data.genes.df, data.plain.df)
     typical_df = np.quantile(df, np.linspace(0.025, 0.975, 20), method="nearest")
     noise = stdtr(typical_df[:, None], edges).mean(axis=0)
     centres = (edges[1:] + edges[:-1]) / 2

@@ -12,7 +12,7 @@ from matplotlib.textpath import text_to_path
 from mixrank.core.arrays import Floats
 from mixrank.pl.canvas import GREY, INK, LITERAL
 
-_GAPS = np.array([5, 10, 16, 24, 34, 46, 60, 80, 105, 135, 170])
+_GAPS = np.array([5, 10, 16, 24, 34, 46, 60, 80, 105, 135, 170, 210, 260])
 """From a point to its name, in printer's points."""
 _WAYS = np.exp(2j * np.pi * np.arange(24) / 24)
 
@@ -23,8 +23,8 @@ def name_points(ax: Axes, names: Sequence[str], points: Floats, others: Floats) 
     A name keeps off the named points, and off `others` where that costs little.
     """
     font = FontProperties(size="x-small")
-    # The layout is not final yet, so the axes are taken to be a little smaller than they now are.
-    room = 0.93 * np.array(ax.bbox.size) * 72 / ax.figure.dpi
+    # A layout engine usually enlarges the axes later, which only moves the names further apart.
+    room = np.array(ax.bbox.size) * 72 / ax.figure.dpi
     anchors, crowd = (ax.transLimits.transform(xy) * room for xy in (points, others))
     crowd = 6 * np.unique(np.rint(crowd[np.isfinite(crowd).all(axis=1)] / 6), axis=0)
     taken = np.c_[anchors - 3, anchors + 3]
@@ -44,8 +44,7 @@ def name_points(ax: Axes, names: Sequence[str], points: Floats, others: Floats) 
         ax.annotate(
             name,
             tuple(point),
-            tuple(centres[best] - anchor),
-            textcoords="offset points",
+            tuple(ax.transLimits.inverted().transform(centres[best] / room)),
             ha="center",
             va="center",
             color=INK,

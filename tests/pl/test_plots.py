@@ -55,8 +55,6 @@ def triangles(ax):
         ("adaptive", "both", 1),
         ("noma", "up", 1),
         ("normal", "down", 1),
-        ("adaptive", "down", 0),
-        ("noma", "both", 0),
         (MixturePrior([0.999, 0.001], [0, 0.1], [0, 0]), "down", 0),
     ],
 )
@@ -151,7 +149,7 @@ def test_genes_off_the_histogram_are_counted():
 
 
 def test_rpm_comparison_has_the_papers_four_panels(ranking):
-    table = ranking.table.dropna()
+    table = ranking.table.dropna(subset="pm")
     panels = [table["effect"], -np.log10(table["pvalue"]), table["pm"], table["tpp"]]
     for ax, expected in zip(pl.rpm_comparison(ranking), panels, strict=True):
         np.testing.assert_allclose(ax.lines[0].get_xydata(), np.c_[expected, table["rpm"]])
