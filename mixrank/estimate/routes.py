@@ -1,178 +1,211 @@
-"""The two ways from values to a fit: logs as they are, and counts with precision weights."""
+"""From a study and its design to the effects of each contrast, by one fit."""
 
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
+from functools import cached_property, partial
 
 import numpy as np
-from numpy.typing import NDArray
+import pandas as pd
 
-from mixrank.core.arrays import Floats, Ints, read_only
-from mixrank.core.comparison import Comparison
+from mixrank.core.arrays import read_only
 from mixrank.core.effect_set import EffectSet
-from mixrank.core.effects import Effects
+from mixrank.core.effects import Effects, Twin
 from mixrank.core.errors import InputError
-from mixrank.core.identifiers import TALLIES
-from mixrank.core.labels import listing
 from mixrank.core.options import Scale
+from mixrank.core.steps import Note, Step
+from mixrank.core.steps.estimation import (
+    LogsFitted,
+    SamplesFlagged,
+    SamplesWeighted,
+    SubjectsModelled,
+    ValuesMissing,
+)
 from mixrank.core.study import Study
 from mixrank.design.build import Design
-from mixrank.design.scale import SD_UNITS, log_linear
-from mixrank.linear.basis import LinearModel, linear_model
-from mixrank.linear.counts import fit_counts
-from mixrank.linear.least_squares import Fit, fit_genes, gene_chunks
-from mixrank.linear.libraries import MIN_COUNT, enough_counts, normalised_sizes
+from mixrank.design.estimable import check_contrasts
+from mixrank.design.scale import SD_UNITS
+from mixrank.estimate.responses import Response, counts_response, logs_response
+from mixrank.estimate.sample_table import sample_table
+from mixrank.linear.basis import MAX_WEIGHTED_COLUMNS, linear_model
+from mixrank.linear.calibration import Calibration, Layout, calibrate, representative_genes
+from mixrank.linear.detection import learn_detection
+from mixrank.linear.gene_fits import GeneFits, count_missing_values, fit_genes
+from mixrank.linear.readings import Logs
 
-_SHALLOW = 50_000
-"""Single cells have fewer counts than this, and bulk samples more."""
+FEWEST_GENES = 100
+"""Fewer genes say too little about a sample, and are seldom mostly unchanged."""
 
-
-@dataclass(frozen=True, eq=False)
-class Route:
-    fit: Fit
-    """Of the genes that are not set aside."""
-    set_aside: NDArray[np.object_]
-    source: str
-    units: str
-    notes: list[str]
-    has_levels: bool = True
-    """Whether a gene's mean says how strongly it is expressed."""
+_NAMED_SAMPLES = 6
 
 
 def fit_study(
     study: Study, design: Design, *, scale: Scale, normalize: bool | None, sample_weights: bool | None
 ) -> EffectSet:
     """Estimate each of the design's contrasts. `study` holds only the samples that the design uses."""
-    effects = {}
-    for (name, comparison), contrast in zip(design.comparisons.items(), design.contrasts, strict=True):
-        model = linear_model(design.matrix, contrast)
-        assert model is not None
-        route = (
-            counts_route(study, model, comparison) if scale == "counts" else logs_route(study, model, scale)
-        )
-        effects[name] = _effects(study, comparison, design.slopes.get(name), route)
-    return EffectSet(effects, skipped=design.skipped)
-
-
-def logs_route(study: Study, model: LinearModel, scale: Scale) -> Route:
-    standardised = study.units == SD_UNITS
-    values, notes = study.values.to_numpy(), []
-    source, units = "log expression values", "log fold change"
-    if scale == "linear":
-        values, note = log_linear(values)
-        source, units, notes = "linear expression values", "log2 fold change", [note]
-    elif standardised:
-        source, units = "values scaled to unit variance", "SD units"
-        notes = ["Each gene was scaled to unit variance, so effects are in SD units, not log fold changes."]
-    weights = None if study.weights is None else np.asarray(study.weights, dtype=float).T
-    fit = fit_genes(values.T, model, weights)
-    if fit.n_missing and np.isinf(values).any():
-        notes.append(
-            "Infinite values, as from log(0), were read as missing. To read zeros as low values, pass the "
-            'unlogged values with `scale="linear"`.'
-        )
-    return Route(fit, np.full(len(values), "", dtype=object), source, units, notes, not standardised)
-
-
-def counts_route(study: Study, model: LinearModel, comparison: Comparison) -> Route:
-    counts = study.values.to_numpy().T
-    with np.errstate(invalid="ignore"):
-        totals = counts.sum(axis=1, dtype=float)
-    incomplete = not np.isfinite(totals).all()
-    tallies = study.values.index.to_flat_index().isin(TALLIES)
-    seen = counts
-    if incomplete or tallies.any():
-        seen = np.where(np.isfinite(counts) & ~tallies, counts, 0)
-        totals = seen.sum(axis=1, dtype=float)
-    _check_libraries(study, totals)
-
-    group_size = 1 / model.leverage.max()
-    if comparison.n_case and comparison.n_reference:
-        group_size = min(comparison.n_case, comparison.n_reference)
-    sizes = study.library_sizes
-    kept = enough_counts(seen, totals if sizes is None else sizes, group_size)
-    if not kept.any() or (kept.mean() < 0.05 and np.median(totals) < _SHALLOW):
-        cause = f"Only {kept.sum():,} of {len(kept):,} genes reach {MIN_COUNT} counts in enough samples."
-        if study.scale == "counts":
-            raise InputError(f"{cause} The samples have too few reads to be compared as bulk libraries.")
+    if normalize and design.measuring_levels:
         raise InputError(
-            f"{cause} Pass single cells as an AnnData or a SingleCellExperiment, with `sample=` if they "
-            "come from several donors. "
-            'If these whole numbers are logs, pass `scale="log"`.'
+            "Normalising would remove the level that this contrast measures. Leave out `normalize=True`."
         )
+    if scale == "counts":
+        return _fit(study, design, counts_response(study, design, normalize), normalize, sample_weights)
+    response = logs_response(study, design, scale)
+    if normalize is not None and sample_weights is not None:
+        return _fit(study, design, response, normalize, sample_weights)
 
-    usable = _columns(counts, np.flatnonzero(kept))
-    method = "the given library sizes"
-    if sizes is None:
-        method = "TMM (Robinson and Oshlack 2010)"
-        seen = np.nan_to_num(usable, posinf=0, neginf=0) if incomplete else usable
-        _check_libraries(study, seen.sum(axis=1))
-        sizes = normalised_sizes(seen)
-    weights = None if study.weights is None else np.asarray(study.weights, dtype=float)[kept].T
-    fit = fit_counts(usable, np.asarray(sizes, dtype=float), model, weights)
-    note = f"Counts were normalised by {method}, logged, and given precision weights (Law et al. 2014)."
-    causes = np.array(["too few counts", "", "a tally of unassigned reads"], dtype=object)
-    return Route(fit, causes[kept + 2 * tallies], "counts", "log2 fold change", [note])
-
-
-def _check_libraries(study: Study, totals: Floats) -> None:
-    empty = totals <= 0
-    if study.library_sizes is not None:
-        empty |= ~(np.asarray(study.library_sizes) > 0)
-    if empty.any():
-        raise InputError(
-            f"These samples have no usable counts: {listing(study.values.columns[empty])}. Leave them out."
-        )
-
-
-def _columns(counts: NDArray, genes: Ints) -> Floats:
-    """A float copy of some genes, each sample contiguous. In pieces, since that may transpose them."""
-    copy = np.empty((len(counts), len(genes)))
-    for chunk in gene_chunks(*copy.shape):
-        copy[:, chunk] = counts[:, genes[chunk]]
-    return copy
-
-
-def _effects(study: Study, comparison: Comparison, slope: str | None, route: Route) -> Effects:
-    """Spread the fit over all rows, and say why each of the others has no effect."""
-    fit, fitted = route.fit, route.set_aside == ""
-    notes = [*study.notes, *route.notes]
-    if fit.n_missing:
-        share = fit.n_missing / fit.residuals.size
-        notes.append(
-            f"{fit.n_missing:,} of the values ({share:.1%}) {'is' if fit.n_missing == 1 else 'are'} missing; "
-            "each gene uses the samples that it has."
-        )
-    if np.isnan(fit.estimate + fit.sigma).all():
-        raise InputError(
-            f"No gene has enough values to estimate {comparison.label}: {fit.n_missing:,} of "
-            f"{fit.residuals.size:,} are missing. Check that each group's samples hold numbers."
-        )
-    set_aside = route.set_aside.copy()
-    set_aside[np.flatnonzero(fitted)[np.isnan(fit.estimate + fit.sigma)]] = "too many missing values"
-
-    def spread(values: np.ndarray, fill: float = np.nan) -> np.ndarray:
-        if fitted.all():
-            return values.T
-        full = np.full((len(fitted), *values.shape[:-1]), fill)
-        full[fitted] = values.T
-        return full
-
-    units = (study.units or route.units) + f" per unit of {slope}" * bool(slope)
-    return Effects(
-        spread(np.where(np.isnan(fit.sigma), np.nan, fit.estimate)),
-        spread(fit.sigma * fit.unscaled_se),
-        spread(fit.df),
-        study.values.index,
-        mean=spread(fit.mean) if route.has_levels else None,
-        unscaled_se=spread(fit.unscaled_se),
-        residuals=read_only(spread(fit.residuals, 0.0)),
-        set_aside=set_aside,
-        annotations=study.annotations,
-        comparison=replace(
-            comparison.after(*study.steps),
-            source=study.source or route.source,
-            units=units,
-            notes=tuple(notes),
-        ),
+    # The fits to come must not see later changes to the caller's objects.
+    values = pd.DataFrame(response.source.values.T, study.values.index, study.values.columns, copy=False)
+    samples, annotations = (
+        None if part is None else part.copy() for part in (study.samples, study.annotations)
     )
+    private = replace(study, values=values, samples=samples, annotations=annotations, weights=None)
+    twins = _Twins(private, design, response, normalize, sample_weights)
+    found = twins.corrected
+    return replace(found, effects={name: twins.effects(name, as_given=False) for name in found})
+
+
+@dataclass(frozen=True, eq=False)
+class _Twins:
+    """Both fits of a matrix of logs, each made when it is first asked for."""
+
+    study: Study
+    design: Design
+    response: Response
+    normalize: bool | None
+    sample_weights: bool | None
+
+    @cached_property
+    def corrected(self) -> EffectSet:
+        return _fit(self.study, self.design, self.response, self.normalize, self.sample_weights)
+
+    @cached_property
+    def given(self) -> EffectSet:
+        return _fit(self.study, self.design, self.response, bool(self.normalize), bool(self.sample_weights))
+
+    def effects(self, name: str, *, as_given: bool) -> Effects:
+        twin = Twin(not as_given, partial(self.effects, name, as_given=not as_given))
+        return (self.given if as_given else self.corrected)[name].with_twin(twin)
+
+
+def _fit(
+    study: Study, design: Design, response: Response, normalize: bool | None, sample_weights: bool | None
+) -> EffectSet:
+    logs, genes = isinstance(response.source, Logs), np.flatnonzero(response.fitted)
+    if not len(genes):
+        raise InputError("Every gene is set aside, so there is nothing to compare.")
+    many = len(genes) >= FEWEST_GENES
+    normalise = response.suits_normalising
+    if logs:
+        normalise = normalise and many if normalize is None else normalize
+    weigh = many if sample_weights is None else sample_weights
+
+    layout = _layout(design)
+    pilot = genes[representative_genes(response.sums[genes], len(design.groups))]
+    calibration = calibrate(
+        response.source, pilot, layout, response.offsets, normalise=normalise, weigh=weigh
+    )
+    fits = fit_genes(calibration, genes)
+    detection = None
+    if logs and response.suits_normalising and not (normalize is False and sample_weights is False):
+        detection = learn_detection(calibration.readings, design.groups)
+    if detection:
+        count_missing_values(fits, calibration, detection)
+    samples = sample_table(study, design, calibration, response.depths, judge=many)
+
+    steps = [*study.steps, *map(Note, study.notes)], list(response.steps)
+    if logs:
+        steps[1].append(
+            LogsFitted(normalise, float(np.ptp(calibration.offsets)), response.source.weights is not None)
+        )
+    if n_missing := int(np.isnan(fits.values).sum() - len(samples) * (len(fits.mean) - len(genes))):
+        infinite = logs and bool(np.isinf(response.source.values).any())
+        steps[1].append(
+            ValuesMissing(n_missing, n_missing / (len(samples) * len(genes)), bool(detection), infinite)
+        )
+    steps[1].extend(_sample_steps(samples, design, calibration, weigh))
+    return _effect_set(study, design, response, calibration, fits, samples, *steps)
+
+
+def _layout(design: Design) -> Layout:
+    matrix, contrasts, subjects = design.matrix, design.contrasts, design.blocks
+    if subjects is not None and matrix.shape[1] > max(MAX_WEIGHTED_COLUMNS, subjects.max()):
+        # Only one factor can be large. In a screen that is the groups, which few subjects can all have.
+        fixed = np.column_stack([matrix, subjects[:, None] == np.arange(subjects.max() + 1)])
+        padded = np.pad(contrasts, [(0, 0), (0, subjects.max() + 1)])
+        estimable, _, rank = check_contrasts(fixed, padded)
+        if estimable.all() and rank < len(fixed):
+            return Layout(matrix, contrasts, design.groups, linear_model(fixed, padded))
+    return Layout(matrix, contrasts, design.groups, linear_model(matrix, contrasts, subjects))
+
+
+def _sample_steps(
+    samples: pd.DataFrame, design: Design, calibration: Calibration, weighed: bool
+) -> list[Step]:
+    steps: list[Step] = []
+    if design.blocks is not None:
+        correlation = calibration.subject_correlation if calibration.typical.model.has_subjects else None
+        steps.append(SubjectsModelled(int(design.blocks.max()) + 1, correlation))
+    if weighed:
+        steps.append(
+            SamplesWeighted(float(1 / calibration.variances.max()), float(1 / calibration.variances.min()))
+        )
+    if flagged := [(str(name), flag) for name, flag in samples["flag"].items() if flag]:
+        steps.append(SamplesFlagged(tuple(flagged[:_NAMED_SAMPLES]), len(flagged), weighed))
+    return steps
+
+
+def _effect_set(
+    study: Study,
+    design: Design,
+    response: Response,
+    calibration: Calibration,
+    fits: GeneFits,
+    samples: pd.DataFrame,
+    before: list[Step],
+    after: list[Step],
+) -> EffectSet:
+    residuals, values = read_only(fits.residuals.T), read_only(fits.values.T)
+    given = np.full(len(fits.mean), "", dtype=object) if response.set_aside is None else response.set_aside
+    effects, skipped, made = {}, dict(design.skipped), []
+    for row, (name, comparison) in enumerate(design.comparisons.items()):
+        se = fits.sigma[row] * fits.unscaled_se[row]
+        if np.isnan(se).all():
+            skipped[name] = (
+                f"No gene has enough values to estimate {comparison.label}. Check that each group's samples "
+                "hold numbers."
+            )
+            continue
+        if calibration.strata.lacks_subjects[row]:
+            skipped[name] = (
+                f"Cannot tell {comparison.label} from the differences between subjects: there is only one "
+                "subject for each condition. Add subjects, or leave out `block` to compare just these."
+            )
+            continue
+        set_aside = response.set_aside
+        if (lacking := np.isnan(se) & response.fitted).any():
+            set_aside = np.where(lacking, np.array("too many missing values", dtype=object), given)
+        slope = design.slopes.get(name)
+        made.append(row)
+        effects[name] = Effects(
+            np.where(np.isnan(se), np.nan, fits.estimate[row]),
+            se,
+            fits.df[row],
+            study.values.index,
+            mean=None if study.units == SD_UNITS else fits.mean,
+            unscaled_se=fits.unscaled_se[row],
+            residuals=residuals,
+            set_aside=None if set_aside is None else read_only(set_aside),
+            annotations=study.annotations,
+            comparison=replace(
+                comparison,
+                source=study.source or response.name,
+                units=(study.units or response.units) + f" per unit of {slope}" * bool(slope),
+                steps=(*before, *comparison.steps, *after),
+            ),
+            samples=samples,
+            values=values,
+        )
+    if not effects:
+        raise InputError(skipped[next(iter(design.comparisons))])
+    correlation = calibration.contrast_correlation[np.ix_(made, made)] if len(made) > 1 else None
+    return EffectSet(effects, correlation, skipped)

@@ -1,48 +1,141 @@
-"""Counts as log values with precision weights (Law et al. 2014). Arrays are samples x genes."""
+"""Counts as log values with precision weights. Arrays are samples x genes; docs/counts.md has the method.
+
+A count y of mean m has the variance m + dispersion * m^2. Its reading is the working response of a
+quasi-likelihood fit, log m + (t(y) - E t(y)) / slope, with t(y) = log(y + 2) in place of y itself. That is
+linear in low counts, so that depth gives no bias, and logarithmic in high ones, so that a wild count has no
+more say than it has among logs.
+"""
 
 from __future__ import annotations
 
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Self
+
 import numpy as np
 
-from mixrank.core.arrays import Floats
-from mixrank.linear.basis import LinearModel
-from mixrank.linear.least_squares import Fit, fit_genes, gene_chunks
-from mixrank.linear.lowess import lowess
+from mixrank.core.arrays import Flags, Floats, Ints
+from mixrank.linear.least_squares import reciprocal
+from mixrank.linear.readings import Readings, SolverFor, columns, masked, weighted_sum
 
-_SPAN = 0.5
-_TABLE_SIZE = 1 << 15
-_LOWEST_TREND = 1e-2
+LN2 = float(np.log(2))
+_BEND = 2.0
+"""The count at which t turns from linear to logarithmic."""
+# For a Poisson count, E t(y) = log(m + BEND) - m / (2 (m + BEND) (m + _BIAS_KNEE)), and its slope in log m is
+# m / (m + _SLOPE_KNEE). Both hold for large m, and these two constants make them exact as m goes to zero.
+_SLOPE_KNEE = 1 / np.log1p(1 / _BEND)
+_BIAS_KNEE = 1 / (2 - 2 * _BEND / _SLOPE_KNEE)
+_PRIOR_DF = 4.0
+"""What the typical dispersion counts for beside a gene's own, in weighting its samples."""
+_LEAST_DISPERSION = 1e-4
 
 
-def fit_counts(
-    counts: Floats, library_sizes: Floats, model: LinearModel, weights: Floats | None = None
-) -> Fit:
-    """Fit log2 counts per million, each weighted by the precision expected at its fitted count.
+@dataclass(frozen=True, eq=False)
+class Counts:
+    """Offsets are log2 library sizes. A count that is not finite, or has no weight, is missing."""
 
-    `counts` is overwritten, to save a copy of the matrix.
-    """
-    log_depths = np.log2((library_sizes + 1) / 1e6)[:, None]
-    log_cpm = counts
-    for genes in gene_chunks(*counts.shape):
-        with np.errstate(invalid="ignore"):  # -inf is missing, like NaN
-            np.subtract(np.log2(counts[:, genes] + 0.5), log_depths, out=log_cpm[:, genes])
+    values: Floats
+    weights: Floats | None
+    exposures: Floats | None
+    """What else than its library each count is relative to, such as a transcript's length."""
+    group_sizes: Ints
+    """For each sample, how many its group has."""
+    dispersion: float = 0.1
+    """That of a typical gene."""
 
-    first = fit_genes(log_cpm, model)
-    known = np.isfinite(first.sigma)
-    if not known.any():
-        return first
-    knots, trend = lowess(first.mean[known] + log_depths.mean(), np.sqrt(first.sigma[known]), _SPAN)
+    def take(self, genes: Ints | slice) -> Self:
+        values, weights, exposures = (
+            None if part is None else columns(part, genes)
+            for part in (self.values, self.weights, self.exposures)
+        )
+        return replace(self, values=values, weights=weights, exposures=exposures)
 
-    # Indexing a fine table is several times faster than interpolating, and as good to four digits.
-    grid, step = np.linspace(knots[0], knots[-1] + 1e-6, _TABLE_SIZE, retstep=True)
-    table = np.interp(grid, knots, trend).clip(_LOWEST_TREND) ** -4
-    precision = first.residuals
-    for genes in gene_chunks(*counts.shape):
-        position = log_cpm[:, genes] - first.residuals[:, genes]
-        position += log_depths - (grid[0] - step / 2)
-        position *= 1 / step
-        with np.errstate(invalid="ignore"):  # a missing count may take any weight
-            precision[:, genes] = table.take(position.astype(np.intp), mode="clip")
-    if weights is not None:
-        precision *= weights
-    return fit_genes(log_cpm, model, precision)
+    def rough(self, offsets: Floats) -> Readings:
+        """The readings around each gene's overall rate."""
+        return self._around(self._overall(offsets), offsets, self.dispersion)
+
+    def read(self, offsets: Floats, solver_for: SolverFor) -> Readings:
+        """The readings around the means that a first fit gives."""
+        means, own, df = self._first_fit(offsets, solver_for)
+        dispersion = (df * own.clip(0) + _PRIOR_DF * self.dispersion) / (df + _PRIOR_DF)
+        readings = self._around(means, offsets, dispersion)
+        # The gene's dispersion only sets its samples' relative weights. Their level stays that of a typical
+        # gene, so that the residual variance is still a plain one, to be moderated.
+        poisson = (1 / means).mean(axis=0)
+        np.multiply(
+            readings.weights, (poisson + dispersion) / (poisson + self.dispersion), out=readings.weights
+        )
+        return readings
+
+    def typical_dispersion(self, offsets: Floats, solver_for: SolverFor) -> float:
+        """The median dispersion of the better measured half of the genes."""
+        _, own, df = self._first_fit(offsets, solver_for)
+        totals = self._counts.sum(axis=0)
+        own = own[(totals >= np.median(totals)) & (df > 0)]
+        return max(float(np.median(own)), _LEAST_DISPERSION) if len(own) else self.dispersion
+
+    def shown(self, offsets: Floats, readings: Readings) -> tuple[Floats, Floats]:
+        """Log2 counts per million, with half a count added at the mean depth; and the log2 of their mean."""
+        millions = self._sizes(offsets) / 1e6
+        values = np.log2(self._counts / millions + 0.5 / np.exp2(offsets).mean() * 1e6)
+        if self._seen is not None:
+            values[~self._seen] = np.nan
+        return values, np.log2(self._rate(self._sizes(offsets)) * 1e6)
+
+    def _first_fit(self, offsets: Floats, solver_for: SolverFor) -> tuple[Floats, Floats, Floats]:
+        """The fitted means, and each gene's own dispersion with its degrees of freedom."""
+        overall = self._overall(offsets)
+        first = self._around(overall, offsets, self.dispersion)
+        solver = solver_for(first.weights)
+        residuals = solver.solve(first.values).residuals
+        variance = (solver.whitened(residuals) ** 2).sum(axis=0) * reciprocal(solver.df)
+        precision = first.weights.sum(axis=0) / len(offsets) / LN2**2
+        own = self.dispersion + (variance - 1) * reciprocal(precision)
+
+        step = first.values - solver.own_part(residuals)
+        step -= np.log2(self._rate(self._sizes(offsets)))
+        step = (LN2 * step).clip(-1e3, 1e6)
+        # Undoing t, rather than the logarithm, keeps a step from overshooting where counts are low.
+        knee = overall + _SLOPE_KNEE
+        means = knee * np.exp(np.minimum(step * overall / knee, 30)) - _SLOPE_KNEE
+        # A group with no reads has no finite fit. It is taken to expect one read in all, or fewer.
+        least = np.minimum(overall * np.exp(step.clip(-30, 0)), 1 / self.group_sizes[:, None])
+        return np.maximum(means, least), own, solver.df
+
+    def _around(self, means: Floats, offsets: Floats, dispersion: Floats | float) -> Readings:
+        bent = 1 / (means + _BEND)
+        share = means * bent
+        values = np.log((self._counts + _BEND) * bent)
+        values += share * (0.5 / (means + _BIAS_KNEE) + dispersion / 2 * share)
+        poisson = 1 / means
+        values *= 1 + _SLOPE_KNEE * poisson
+        values += np.log(means / self._sizes(offsets))
+        values *= 1 / LN2
+        weights = LN2**2 / (poisson + dispersion)
+        if self._seen is not None:
+            weights = masked(weights if self.weights is None else weights * self.weights, self._seen)
+        return Readings(values, weights, self._counts == 0)
+
+    def _sizes(self, offsets: Floats) -> Floats:
+        sizes = np.exp2(offsets)[:, None]
+        return sizes if self.exposures is None else sizes * self.exposures
+
+    def _rate(self, sizes: Floats) -> Floats:
+        seen = sizes.sum(axis=0) if self._seen is None else weighted_sum(sizes, self._seen)
+        return self._counts.sum(axis=0) / seen
+
+    def _overall(self, offsets: Floats) -> Floats:
+        sizes = self._sizes(offsets)
+        return sizes * self._rate(sizes)
+
+    @cached_property
+    def _seen(self) -> Flags | None:
+        """None if no count is missing or weighted."""
+        seen = np.isfinite(self.values)
+        if self.weights is not None:
+            return seen & (self.weights > 0)
+        return None if seen.all() else seen
+
+    @cached_property
+    def _counts(self) -> Floats:
+        return self.values if self._seen is None else masked(self.values, self._seen)

@@ -1,187 +1,205 @@
-"""Weighted least squares for all genes at once.
+"""Weighted least squares for many genes at once, with subjects as a random effect if there are any.
 
-Arrays here are samples x genes, so that every step is a long vector operation along the genes.
+Arrays are samples x genes, so that every step is a long vector operation along the genes. Weights that all
+genes share have one column, and then the equations are factored once.
 """
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-from mixrank.core.arrays import Flags, Floats
-from mixrank.core.errors import InputError
+from mixrank.core.arrays import Floats
 from mixrank.linear.basis import LinearModel
-
-MAX_WEIGHTED_COLUMNS = 200
-
-_CHUNK = 1 << 18
-"""Values handled at a time: few enough to stay in the processor's cache."""
 
 _VANISHED = 1e-10
 """A column is lost to a gene if its pivot falls below this share of the gene's mean weight."""
 
-_ROUNDING = 1e-11
-"""An effect or a residual SD below this share of a gene's values is rounding error."""
 
-
-@dataclass(frozen=True, eq=False)
-class Fit:
-    """For each gene, an effect with standard error `sigma * unscaled_se`; NaN where there is none."""
-
-    estimate: Floats
-    unscaled_se: Floats
-    sigma: Floats
-    df: Floats
-    mean: Floats
+class Solution(NamedTuple):
+    estimates: Floats
+    """Contrasts x genes."""
     residuals: Floats
-    """Samples x genes, times the square root of the weights, and zero where a value is missing."""
-    n_missing: int
+    """The values less the fixed effects; neither weighted nor whitened."""
 
 
-def fit_genes(values: NDArray, model: LinearModel, weights: Floats | None = None) -> Fit:
-    """Fit `model` to each column of `values`. A value that is not finite, or has no weight, is missing."""
-    n_samples, n_genes = values.shape
-    solver = _Solver(model)
-    residuals = np.empty_like(values, dtype=float)
-    results = np.empty((4, n_genes))
-    squares = np.empty(n_genes)
-    n_missing = 0
-    n_columns = model.basis.shape[1]
-    for genes in gene_chunks(n_samples + n_columns * (n_columns + model.n_blocks) // 4, n_genes):
-        chunk, out = np.asarray(values[:, genes], dtype=float), residuals[:, genes]
-        with np.errstate(invalid="ignore"):
-            mean = np.full(n_samples, 1 / n_samples) @ chunk
-        complete = np.isfinite(mean).all()
-        if weights is None and complete:
-            results[:, genes] = np.broadcast_arrays(*solver.ordinary(chunk, out), mean)
-        elif weights is not None and complete and weights[:, genes].min() > 0:
-            results[:, genes] = *solver.weighted(chunk, weights[:, genes], n_samples, out), mean
+class Solver:
+    """The normal equations under given weights. A value of weight zero is missing, but must be finite.
+
+    A value's variance is `1 / weight`, plus `subject_variance` that it shares with its subject's other
+    values, all times its gene's own factor. These are Henderson's equations with the levels eliminated.
+    """
+
+    def __init__(self, model: LinearModel, weights: Floats, subject_variance: float = 0.0) -> None:
+        self.model, self.weights, self.subject_variance = model, weights, subject_variance
+        (n_samples, n_columns), width = model.basis.shape, weights.shape[1]
+        self.totals = model.members @ weights
+        self.inverse_totals = reciprocal(self.totals)
+        # A level's effect is the weighted sum of its residuals, times this.
+        self.pull = self.inverse_totals
+        if model.has_subjects:
+            self.pull = subject_variance / (1 + subject_variance * self.totals)
+
+        normal = np.zeros((n_columns, n_columns, width))
+        if width == 1:
+            normal[..., 0] = model.basis.T @ (weights * model.basis)
         else:
-            seen = np.isfinite(chunk)
-            if weights is not None:
-                seen &= weights[:, genes] > 0
-            weight = seen.astype(float) if weights is None else _masked(weights[:, genes], seen)
-            chunk, n_seen = _masked(chunk, seen), seen.sum(axis=0, dtype=np.int32)
-            n_missing += seen.size - int(n_seen.sum())
-            mean = chunk.sum(axis=0) / np.where(n_seen, n_seen, np.nan)
-            results[:, genes] = *solver.weighted(chunk, weight, n_seen, out), mean
-        squares[genes] = np.einsum("sg,sg->g", out, out)
-
-    coefficient, precision, df, mean = results
-    estimate = np.where(precision > 0, coefficient * model.unit, np.nan)
-    precision = np.where(precision > 0, precision, np.nan)
-    sigma = np.sqrt(squares / np.where(df > 0, df, np.nan))
-    # A constant gene must come out as exactly that, or its t statistic is a ratio of two rounding errors.
-    noise = _ROUNDING * (np.abs(mean) + np.abs(coefficient) / np.sqrt(n_samples))
-    estimate[(np.abs(coefficient) < noise) & (precision > 0)] = 0
-    exact = sigma < noise * np.sqrt(np.nan_to_num(precision, nan=1))
-    sigma[exact] = 0
-    residuals[:, exact] = 0
-    return Fit(estimate, model.unit / np.sqrt(precision), sigma, df, mean, residuals, n_missing)
-
-
-def gene_chunks(values_per_gene: int, n_genes: int) -> Iterator[slice]:
-    step = max(_CHUNK // values_per_gene, 64)
-    return (slice(start, start + step) for start in range(0, n_genes, step))
-
-
-def _masked(values: Floats, kept: Flags) -> Floats:
-    """`np.where(kept, values, 0)`, several times faster on a ragged mask: all bits off is zero."""
-    return (values.view(np.int64) * kept).view(np.float64)
-
-
-class _Solver:
-    """Fits one chunk of genes.
-
-    Each method writes the residuals to `out`, and returns the last coefficient, its precision at unit
-    variance (zero if it cannot be estimated) and the residual degrees of freedom.
-    """
-
-    def __init__(self, model: LinearModel) -> None:
-        self.basis = model.basis
-        self.blocks = model.blocks
-        self.n_blocks = model.n_blocks
-        self.residual_df = model.residual_df
-        self.upper = np.triu_indices(self.basis.shape[1])
-
-    def ordinary(self, values: Floats, out: Floats) -> tuple[Floats, float, float]:
-        coefficients = self.basis.T @ values
-        np.subtract(values, np.matmul(self.basis, coefficients, out=np.empty_like(out)), out=out)
-        if self.n_blocks:
-            out -= self.members.T @ (self.members @ values / self.members.sum(axis=1)[:, None])
-        return coefficients[-1], 1.0, self.residual_df
-
-    def weighted(self, values: Floats, weights: Floats, n_seen: Any, out: Floats) -> tuple[Floats, ...]:
-        n_samples, n_columns = self.basis.shape
-        weighted = weights * values
-        normal = np.empty((n_columns, n_columns + 1, values.shape[1]))
-        normal[self.upper] = self.products @ weights
-        normal[:, -1] = self.basis.T @ weighted
-        df = n_seen
-        if self.n_blocks:
-            totals = self.members @ weights
-            df = df - (totals > 0).sum(axis=0)
-            sums = np.vstack([self.block_basis @ weights, self.members @ weighted])
-            sums = sums.reshape(n_columns + 1, *totals.shape)
-            means = sums / np.where(totals > 0, totals, 1)
+            normal[np.triu_indices(n_columns)] = model.products @ weights
+        self.sums = (model.level_basis @ weights).reshape(n_columns, model.n_levels, width)
+        self.means = self.sums * self.pull
+        if model.n_levels:
             for row in range(n_columns):
-                normal[row, row:] -= np.einsum("bg,cbg->cg", sums[row], means[row:])
+                normal[row, row:] -= np.einsum("lg,clg->cg", self.sums[row], self.means[row:])
+        self.upper, self.inverse_pivots = _factor(normal, _VANISHED * weights.sum(axis=0) / n_samples)
 
-        coefficients, pivots = _solve(normal, _VANISHED * weights.sum(axis=0) / n_samples)
-        fitted = np.matmul(self.basis, coefficients, out=weighted)
-        if self.n_blocks:
-            fitted += self.members.T @ (means[-1] - np.einsum("cg,cbg->bg", coefficients, means[:-1]))
-        np.multiply(np.subtract(values, fitted, out=fitted), np.sqrt(weights), out=out)
-        return coefficients[-1], pivots[-1], df - (pivots > 0).sum(axis=0)
+    def solve(self, values: Floats) -> Solution:
+        model, shared = self.model, self.weights.shape[1] == 1
+        if shared and not model.n_levels:
+            right = (model.basis * self.weights).T @ values
+        else:
+            weighted = self.weights * values
+            right, level_sums = model.basis.T @ weighted, model.members @ weighted
+            if model.n_levels:
+                right -= _product(self.means, level_sums)
+        coefficients = self._backward(self._forward(right) * self.inverse_pivots)
+        estimates, fitted = model.contrasts @ coefficients, model.basis @ coefficients
+        if model.n_levels and not model.has_subjects:
+            effects = self.pull * level_sums - _product(self.means.transpose(1, 0, 2), coefficients)
+            estimates += model.level_contrasts @ effects
+            fitted += model.members.T @ effects
+        return Solution(estimates, np.subtract(values, fitted, out=fitted))
 
     @cached_property
-    def products(self) -> Floats:
-        """Each pair of columns multiplied, so that one matrix product gives all genes' normal equations."""
-        if self.basis.shape[1] > MAX_WEIGHTED_COLUMNS:
-            raise InputError(
-                f"The design has {self.basis.shape[1]:,} columns besides its pairs or blocks. With counts, "
-                f"weights or missing values the limit is {MAX_WEIGHTED_COLUMNS}. Leave out some terms."
+    def df(self) -> Floats:
+        rank = np.count_nonzero(self.inverse_pivots, axis=0)
+        if not self.model.has_subjects:
+            rank += np.count_nonzero(self.totals, axis=0)
+        return (np.count_nonzero(self.weights, axis=0) - rank).astype(float)
+
+    @cached_property
+    def unscaled_se(self) -> Floats:
+        """Contrasts x genes: the standard error if the gene's factor is one; NaN if there is no estimate."""
+        model, reduced = self.model, self._reduced_contrasts
+        variance = np.einsum("ckg,ckg,cg->kg", reduced, reduced, self.inverse_pivots)
+        squares = model.level_contrasts**2
+        variance += squares @ self.pull
+        if not (self.inverse_pivots.all() and self.totals.all()):
+            lost = np.einsum("ckg,ckg,cg->kg", reduced, reduced, self.inverse_pivots == 0)
+            lost += squares @ (self.totals == 0)
+            variance[lost > 1e-12 * ((model.contrasts**2).sum(axis=1) + squares.sum(axis=1))[:, None]] = (
+                np.nan
             )
-        columns = self.basis.T
-        return np.vstack([column * columns[row:] for row, column in enumerate(columns)])
+        return np.sqrt(variance)
 
     @cached_property
-    def members(self) -> Any:
-        """Blocks x samples, sparse."""
-        from scipy.sparse import csr_array
+    def leverage(self) -> Floats:
+        """How much each value's fit, with its subject's effect, follows the value itself."""
+        rows = self._reduced_rows
+        spread = np.einsum("csg,csg,cg->sg", rows, rows, self.inverse_pivots)
+        return self.weights * (spread + self.model.members.T @ self.pull if self.model.n_levels else spread)
 
-        inside = np.flatnonzero(self.blocks >= 0)
-        shape = (self.n_blocks, len(self.blocks))
-        return csr_array((np.ones(len(inside)), (self.blocks[inside], inside)), shape=shape)
+    def influence(self) -> Floats:
+        """Contrasts x samples: each estimate is this times the values. For shared weights."""
+        through_basis = (self._reduced_contrasts[..., 0] * self.inverse_pivots).T @ self._reduced_rows[..., 0]
+        through_basis += (self.model.level_contrasts * self.pull.T) @ self.model.members
+        return through_basis * self.weights.T
+
+    def covariance(self) -> Floats:
+        """Of the contrasts' estimates, for shared weights."""
+        reduced, on_levels = self._reduced_contrasts[..., 0], self.model.level_contrasts
+        return (reduced * self.inverse_pivots).T @ reduced + (on_levels * self.pull.T) @ on_levels.T
+
+    def subject_means(self, residuals: Floats) -> Floats:
+        return self.model.members @ (self.weights * residuals) * self.inverse_totals
 
     @cached_property
-    def block_basis(self) -> Any:
-        """`members` times each column of the basis, stacked."""
-        from scipy.sparse import vstack
+    def inflation(self) -> Floats:
+        """Subjects x genes: the variance of a subject's mean, over what independent values would give it."""
+        return 1 + self.subject_variance * self.totals
 
-        return vstack([self.members * column for column in self.basis.T], format="csr")
+    def subject_leverage(self) -> Floats:
+        """How many degrees of freedom the fixed effects take from each subject's mean."""
+        rows = self._forward(self.sums.copy())
+        return (
+            np.einsum("clg,clg,cg->lg", rows, rows, self.inverse_pivots)
+            * self.inverse_totals
+            / self.inflation
+        )
+
+    def whitened(self, residuals: Floats) -> Floats:
+        """The residuals of independent values of equal variance; zero where a value is missing."""
+        if self.model.has_subjects:
+            shared = self.subject_means(residuals) * (1 - 1 / np.sqrt(self.inflation))
+            residuals = residuals - shared[self.model.levels]
+        return residuals * np.sqrt(self.weights)
+
+    def own_part(self, residuals: Floats) -> Floats:
+        """The residuals less their subject's predicted effect."""
+        if not self.model.has_subjects:
+            return residuals
+        return residuals - (self.subject_means(residuals) * self.totals * self.pull)[self.model.levels]
+
+    @cached_property
+    def _reduced_contrasts(self) -> Floats:
+        model = self.model
+        reduced = np.repeat(model.contrasts.T[..., None], self.weights.shape[1], axis=2)
+        if model.n_levels and not model.has_subjects:
+            for column, means in zip(reduced, self.means, strict=True):
+                column -= model.level_contrasts @ means
+        return self._forward(reduced)
+
+    @cached_property
+    def _reduced_rows(self) -> Floats:
+        model = self.model
+        rows = np.repeat(model.basis.T[..., None], self.weights.shape[1], axis=2)
+        if model.n_levels:
+            for column, means in zip(rows, self.means, strict=True):
+                column -= model.members.T @ means
+        return self._forward(rows)
+
+    def _forward(self, right: Floats) -> Floats:
+        """Solve U'x = `right` in place. Its first axis is the columns, and its last the genes."""
+        for row in range(1, len(right)):
+            right[row] -= _dot(self.upper[:row, row], right[:row])
+        return right
+
+    def _backward(self, right: Floats) -> Floats:
+        for row in reversed(range(len(right) - 1)):
+            right[row] -= _dot(self.upper[row, row + 1 :], right[row + 1 :])
+        return right
 
 
-def _solve(normal: Floats, smallest_pivot: Floats) -> tuple[Floats, Floats]:
-    """Solve each gene's normal equations by LDL' elimination, giving a vanished column a zero pivot.
+def reciprocal(values: Floats) -> Floats:
+    """One over each positive value, and zero for the others."""
+    return 1 / np.where(values > 0, values, np.inf)
 
-    `normal` is columns x (columns + 1) x genes: the upper triangles, then the right-hand sides. LAPACK's
-    batched solvers stop at the first singular gene.
+
+def _factor(normal: Floats, smallest_pivot: Floats) -> tuple[Floats, Floats]:
+    """U and 1 / D of each gene's U'DU, with zero for a vanished column. `normal` is overwritten.
+
+    It is columns x columns x genes, of which the upper triangles count. LAPACK's batched solvers stop at the
+    first singular gene.
     """
-    n_columns = len(normal)
-    pivots = np.empty((n_columns, normal.shape[2]))
-    for row in range(n_columns):
+    pivots = np.empty(normal.shape[1:])
+    for row in range(len(normal)):
         rest = normal[row, row:]
-        rest -= np.einsum("rg,rcg->cg", normal[:row, row] * pivots[:row], normal[:row, row:])
-        kept = rest[0] > smallest_pivot
-        pivots[row] = rest[0] * kept
-        rest /= np.where(kept, rest[0], np.inf)
-    coefficients = normal[:, -1]
-    for row in reversed(range(n_columns)):
-        coefficients[row] -= np.einsum("cg,cg->g", normal[row, row + 1 : -1], coefficients[row + 1 :])
-    return coefficients, pivots
+        rest -= _dot(normal[:row, row] * pivots[:row], normal[:row, row:])
+        pivots[row] = rest[0] * (rest[0] > smallest_pivot)
+        rest *= reciprocal(pivots[row])
+    return normal, reciprocal(pivots)
+
+
+def _dot(factors: Floats, terms: Floats) -> Floats:
+    """Sum over the first axis. The last is the genes, which may share one column of `factors`."""
+    if factors.shape[1] == 1 and terms.ndim == 2:
+        return factors[:, 0] @ terms
+    return np.einsum("rg,r...g->...g", factors, terms)
+
+
+def _product(matrices: Floats, vectors: Floats) -> Floats:
+    """Each gene's matrix, or the one that all share, times its vector."""
+    return (
+        matrices[..., 0] @ vectors if matrices.shape[2] == 1 else np.einsum("ijg,jg->ig", matrices, vectors)
+    )
