@@ -2,19 +2,16 @@
 
 from __future__ import annotations
 
-import atexit
-import gc
-import io
-import os
-import signal
 import sys
 import warnings
 from collections.abc import Sequence
+from contextlib import nullcontext
 from pathlib import Path
 from typing import Any
 
 import mixrank
-from mixrank.cli.arguments import build_parsers, in_shell_terms, number_or_text
+from mixrank.cli import process, words
+from mixrank.cli.arguments import build_parser, in_shell_terms, number_or_text
 from mixrank.core.atomic import check_writable
 from mixrank.core.errors import InputError
 
@@ -23,8 +20,8 @@ _BAD_INPUT, _INTERRUPTED, _PIPE_CLOSED = 2, 130, 141
 
 def main(argv: Sequence[str] | None = None) -> int:
     if argv is None:
-        _set_up_process()
-    parser, rank_parser = build_parsers()
+        process.set_up()
+    parser, flags = build_parser()
     options = vars(parser.parse_args(argv))
     command = options.pop("command")
 
@@ -32,76 +29,101 @@ def main(argv: Sequence[str] | None = None) -> int:
 
     def tell(kind: str, message: object) -> None:
         told.add(str(message))
-        print(f"mixrank: {kind}: {in_shell_terms(str(message), rank_parser)}", file=sys.stderr)
+        print(f"mixrank: {kind}: {in_shell_terms(str(message), flags)}", file=sys.stderr)
 
     try:
         with warnings.catch_warnings():
             warnings.showwarning = lambda message, *_: tell("warning", message)
-            if command == "rank":
-                lines = str(_rank(**options)).splitlines()
+            if command in ("rank", "rank-many"):
+                lines = _rank(command == "rank-many", **options).splitlines()
                 summary = "\n".join(line for line in lines if line not in told)
-                print(in_shell_terms(summary, rank_parser), file=sys.stderr)
+                print(in_shell_terms(summary, flags), file=sys.stderr)
             elif command == "demo":
                 print(mixrank.rank(mixrank.datasets.leukemia(), "group", reference="NEG"))
             else:
                 parser.print_help()
             print(end="", flush=True)
-    except BrokenPipeError:
-        # The reader, such as `head`, has had enough. Python would complain when it flushes at exit.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    except BrokenPipeError:  # The reader, such as `head`, has had enough.
+        process.drop_standard_output()
         return _PIPE_CLOSED
     except KeyboardInterrupt:
         return _INTERRUPTED
     except (ValueError, TypeError, OSError, ImportError, MemoryError) as error:
+        if isinstance(error, OSError) and argv is None:
+            process.drop_standard_output()
         tell("error", str(error) or "Out of memory.")
         return _BAD_INPUT
     return 0
 
 
-def _set_up_process() -> None:
-    """Settings that suit a short run, and that a library has no right to make."""
-    # Collecting garbage while modules load and unload, and starting BLAS threads, cost more than they save.
-    gc.set_threshold(500_000)
-    atexit.register(gc.freeze)
-    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-    # A stream that the shell closed is None, and `print` would then mix the summary into the table.
-    sys.stderr = sys.stderr or io.StringIO()
-    # A scheduler's kill unwinds as Ctrl-C does, which removes a half-written draft.
-    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
-
-
 def _rank(
-    data: str,
+    many: bool,
+    data: list[str],
     output: Sequence[str] = ("-",),
     report: str | None = None,
+    hide_samples: bool = False,
     save_prior: str | None = None,
+    sizes: list[str] | None = None,
+    n: float | None = None,
+    specific: Sequence[Sequence[str]] = (),
     **options: Any,
-) -> mixrank.Ranking:
-    from mixrank.results.export import table_format, write_text
+) -> str:
+    """Rank, write every output, and return the summary."""
+    from mixrank.results.export import table_format, write_table, write_text
 
     if "-" in output and sys.stdout is None:
         raise InputError("Standard output is closed. Name a file for the table with -o.")
     tables = [path for path in output if path != "-"]
+    questions = [(name, (), options.pop(name)) for name in ("shared", "anywhere") if name in options]
+    questions += [("specific", (name,), path) for name, path in specific]
+    studies = words.studies(data) if len(data) > 1 else {"": data[0]}
+    written = [*tables, *(path for *_, path in questions)]
     _check_outputs(
-        [path for path in (*tables, report, save_prior) if path is not None],
-        inputs=[data, *(options[name] for name in ("samples", "prior") if name in options)],
+        [path for path in (*written, report, save_prior) if path is not None],
+        [
+            *studies.values(),
+            *(options[o] for o in ("samples", "prior") if o in options),
+            *options.get("contrasts", ())[:1],
+        ],
     )
-    for path in tables:
-        table_format(path)
+    for path in written:
+        if table_format(path) == ".rnk" and many:
+            raise InputError(f"Cannot write {path}: a .rnk file holds one comparison. Use `mixrank rank`.")
 
-    ranking = mixrank.rank(data, **_library_options(options))
-    for path in tables:
-        ranking.save(path)
-    if save_prior:
-        ranking.prior.save(save_prior)
-    if report:
-        from mixrank.report import write_report
+    in_hdf5 = any(path.lower().endswith(".h5ad") for path in studies.values())
+    with process.dying_on_interrupt() if in_hdf5 else nullcontext():
+        rank = mixrank.rank_many if many else mixrank.rank
+        result: Any = rank(studies if len(data) > 1 else data[0], **words.library_options(options))
+    # All that can be refused comes before the first file.
+    answers = {path: getattr(result, question)(*about) for question, about, path in questions}
+    planned = list(map(number_or_text, words.listed(sizes))) if sizes else None
+    plan = "" if sizes is None else _plan(result, planned, n)
 
-        write_report(ranking, report)
+    with process.unwinding_on_signals():
+        for path in tables:
+            result.save(path)
+        for path, answer in answers.items():
+            write_table(answer, path)
+        if save_prior:
+            result.prior.save(save_prior)
+        if report:
+            from mixrank.report import write_report
+
+            write_report(result, report, hide_samples=hide_samples, sizes=planned, n=n)  # type: ignore[arg-type]
     if "-" in output:  # Last, so that a closed pipe costs no file.
-        write_text(ranking.table, sys.stdout.buffer)
+        write_text(result.table, sys.stdout.buffer)
         sys.stdout.flush()
-    return ranking
+    return f"{result}{plan}"
+
+
+def _plan(ranking: mixrank.Ranking, sizes: Any, n: float | None) -> str:
+    from mixrank.results.plan import size_words
+
+    table = ranking.plan(sizes, n=n).round().astype(int).reset_index().to_string(index=False)
+    return (
+        f"\n\nWhat to expect with more {size_words(ranking.effects.comparison)}: true top-{ranking.k} genes "
+        f"in the list (hits), and confident genes.\n{table}"
+    )
 
 
 def _check_outputs(outputs: list[str], inputs: list[str]) -> None:
@@ -116,37 +138,3 @@ def _check_outputs(outputs: list[str], inputs: list[str]) -> None:
 def _same_file(one: str, other: str) -> bool:
     a, b = (Path(path).expanduser().resolve() for path in (one, other))
     return a.samefile(b) if a.exists() and b.exists() else a == b
-
-
-def _library_options(options: dict[str, Any]) -> dict[str, Any]:
-    """Turn typed words into the lists, numbers and objects that `rank` takes."""
-    options = dict(options)
-    if "," in options.get("group", "") and "samples" not in options:
-        options["group"] = [label.strip() or None for label in options["group"].split(",")]
-    if "covariates" in options:
-        options["covariates"] = _words(options["covariates"])
-    if "contrast" in options:
-        words = _words(options["contrast"])
-        weights = list(map(number_or_text, words))
-        options["contrast"] = weights if all(isinstance(w, float) for w in weights) else tuple(words)
-    if "proportions" in options:
-        values = tuple(map(number_or_text, _words(options["proportions"])))
-        options["proportions"] = values[0] if len(values) == 1 else values
-    if "prior" in options:
-        options["prior"] = _prior(options["prior"])
-    return options
-
-
-def _words(words: list[str]) -> list[str]:
-    """A list typed with spaces, or as one word with commas."""
-    return [word.strip() for word in words[0].split(",")] if len(words) == 1 else words
-
-
-def _prior(word: str) -> str | mixrank.MixturePrior:
-    from mixrank.priors.catalogue import MODELS
-
-    if word.lower() in MODELS:
-        return word.lower()
-    if not Path(word).expanduser().exists():
-        raise InputError(f"`prior` must be {', '.join(MODELS)} or a file from `save_prior`; got {word!r}.")
-    return mixrank.MixturePrior.load(word)

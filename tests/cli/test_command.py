@@ -2,7 +2,9 @@
 
 import inspect
 import io
+import os
 import shlex
+import signal
 import subprocess
 import sys
 from pathlib import Path
@@ -15,7 +17,7 @@ from pandas.testing import assert_frame_equal
 
 import mixrank
 from mixrank.cli import main
-from mixrank.cli.arguments import build_parsers, in_shell_terms
+from mixrank.cli.arguments import build_parser, in_shell_terms
 from mixrank.core.options import InputOptions
 
 SHEET = "rank m.tsv --samples s.csv"
@@ -43,7 +45,7 @@ def run(capsys):
 
 
 def assert_same(text, ranking):
-    table = pd.read_csv(io.StringIO(text), sep="\t", index_col=0)
+    table = pd.read_csv(io.StringIO(text), sep="\t", index_col=0, converters={"set_aside": str})
     assert_frame_equal(table, ranking.table, check_dtype=False, check_names=False)
 
 
@@ -64,6 +66,11 @@ def assert_same(text, ranking):
         ),
         ("--design '~ batch + group' --contrast group case control", GROUPS | {"covariates": "batch"}),
         ("--design '~ group' --contrast 0 -1", GROUPS),
+        ("--design '~ 0 + group' --contrast '(4 * case - control * 4) / 4'", GROUPS),
+        (
+            "--group group --reference control --no-normalize --no-sample-weights --by svalue",
+            GROUPS | {"normalize": False, "sample_weights": False, "by": "svalue"},
+        ),
         ("--design '~ age' --coef age --scale log", {"design": "~ age", "coef": "age"}),
     ],
 )
@@ -75,8 +82,11 @@ def test_options_reach_the_library(run, words, options):
 
 
 def test_every_option_of_rank_has_a_flag():
-    names = {*inspect.signature(mixrank.rank).parameters, *InputOptions.__annotations__} - {"data", "options"}
-    assert [name for name in names if "`" in in_shell_terms(f"`{name}`", build_parsers()[1])] == []
+    names = {*inspect.signature(mixrank.rank_many).parameters, *InputOptions.__annotations__} - {
+        "data",
+        "options",
+    }
+    assert [name for name in names if "`" in in_shell_terms(f"`{name}`", build_parser()[1])] == []
 
 
 def test_labels_without_a_sheet(run, study):
@@ -126,6 +136,11 @@ def test_files_are_written_and_a_saved_prior_is_used(run):
         (f"{TWO_GROUPS} -o ./m.tsv", "it is an input"),
         (f"{TWO_GROUPS} -o out.tsv --save-prior s.csv", "it is an input"),
         (f"{TWO_GROUPS} -o out.tsv --report out.tsv", "two outputs"),
+        (f"{SHEET} --design '~ 0 + group' --contrast 'case * control'", "no weighted sum"),
+        (f"{TWO_GROUPS} -o out.tsv --plan 1", "--plan must"),
+        ("rank-many m.tsv -o out.rnk", "one comparison"),
+        ("rank-many m.tsv m.tsv", "Two studies"),
+        ("rank-many a=m.tsv b=s.csv -o s.csv", "it is an input"),
         ("rank nothing.tsv -o out.doc", "Cannot tell a format"),
         ("rank nothing.tsv --report no/r.html", "no folder"),
     ],
@@ -145,11 +160,12 @@ def test_bad_input_gets_one_line_and_changes_nothing(run, line, message):
         ('Pass `scale="log"` or `scale=`.', "Pass --scale log or --scale."),
         ("`contrast=('group', 'a b', 'c')`", '--contrast group "a b" c'),
         ('`design="~ a + b"`, `use_raw=True`', '--design "~ a + b", --use-raw'),
+        ("`normalize=False`, `joint=True`, `sizes`", "--no-normalize, --joint, --plan"),
         ("`lfcShrink`", "`lfcShrink`"),
     ],
 )
 def test_messages_name_the_commands_options(python, shell):
-    assert in_shell_terms(python, build_parsers()[1]) == shell
+    assert in_shell_terms(python, build_parser()[1]) == shell
 
 
 @pytest.mark.filterwarnings("default")
@@ -199,3 +215,85 @@ def test_nothing_needless_is_imported(line, needless):
     imported = {row.rpartition("|")[2].strip() for row in report.splitlines()}
     assert "mixrank.cli" in imported
     assert imported.isdisjoint(needless.split())
+
+
+def test_a_plan_follows_the_summary(run):
+    status, _, err = run(f"{TWO_GROUPS} --plan 6,12")
+    plan = mixrank.rank("m.tsv", samples="s.csv", **GROUPS).plan([6, 12])
+    assert status == 0
+    assert err.splitlines()[-1].split() == ["12", *(str(round(value)) for value in plan.loc[12])]
+
+
+@pytest.mark.parametrize(
+    ("words", "options"),
+    [
+        ("--group group --reference control --within batch", GROUPS | {"within": "batch"}),
+        (
+            "--design '~ 0 + group + age' --no-joint --contrasts 'up = case - control' age",
+            {"design": "~ 0 + group + age", "joint": False}
+            | {"contrasts": {"up": {"case": 1, "control": -1}, "age": "age"}},
+        ),
+        (
+            "--design '~ 0 + group + age' --no-joint --contrasts c.csv",
+            {"design": "~ 0 + group + age", "joint": False}
+            | {"contrasts": {"up": {"case": 1, "control": -1}, "age": "age"}},
+        ),
+    ],
+)
+def test_many_comparisons_reach_the_library(run, words, options):
+    Path("c.csv").write_text(",up,age\ngroupcase,1,0\ngroupcontrol,-1,0\nage,0,1\n")
+    status, out, err = run(f"rank-many m.tsv --samples s.csv {words}")
+    assert status == 0, err
+    expected = mixrank.rank_many("m.tsv", samples="s.csv", **options).table
+    table = pd.read_csv(io.StringIO(out), sep="\t")
+    assert list(table["comparison"]) == list(expected["comparison"])
+    np.testing.assert_allclose(table["pm"], expected["pm"])
+
+
+def test_files_are_separate_studies(run):
+    for seed, name in enumerate("ab"):
+        effects = pd.DataFrame({"effect": np.random.default_rng(seed).normal(0, 2, 99), "se": 1.0})
+        effects.rename(index="g{}".format).to_csv(f"{name}.csv")
+    status, _, err = run("rank-many a.csv second=b.csv -o all.tsv")
+    assert status == 0, err
+    assert list(pd.read_csv("all.tsv", sep="\t")["comparison"].unique()) == ["a", "second"]
+    assert "`mixrank rank-many` and --within comparison" in run("rank all.tsv")[2]
+    assert run("rank-many all.tsv --within comparison")[0] == 0
+
+
+@pytest.mark.parametrize(("output", "unbuffered"), [("-", "1"), ("-", ""), ("a.xlsx", "")])
+def test_a_full_disk_is_an_error(output, unbuffered):
+    limit = "from resource import *; setrlimit(RLIMIT_FSIZE, (20_000, 20_000)); import mixrank.__main__"
+    with Path("stdout").open("wb") as stdout:
+        done = subprocess.run(
+            [sys.executable, "-B", "-c", limit, *TWO_GROUPS.split(), "-o", output],
+            stdout=stdout,
+            stderr=subprocess.PIPE,
+            text=True,
+            env=os.environ | {"PYTHONUNBUFFERED": unbuffered},
+        )
+    assert done.returncode == 2
+    assert done.stderr.startswith("mixrank: error: ")
+    assert done.stderr.count("\n") == 1
+    assert sorted(path.name for path in Path().iterdir()) == ["m.tsv", "s.csv", "stdout"]
+
+
+@pytest.mark.parametrize("name", ["SIGTERM", "SIGHUP"])
+def test_a_signal_kills_the_reading_and_unwinds_the_writing(run, monkeypatch, name):
+    number, rank = getattr(signal, name), mixrank.rank
+    before = signal.signal(number, signal.SIG_DFL)
+
+    def reading(*args, **options):
+        assert signal.getsignal(number) == signal.SIG_DFL
+        return rank(*args, **options)
+
+    def writing(*_):
+        assert callable(signal.getsignal(number))
+        signal.raise_signal(number)
+
+    monkeypatch.setattr(mixrank, "rank", reading)
+    monkeypatch.setattr("mixrank.results.export.write_text", writing)
+    with pytest.raises(SystemExit, match=str(128 + number)):
+        run(f"{TWO_GROUPS} -o a.tsv")
+    signal.signal(number, before)
+    assert sorted(path.name for path in Path().iterdir()) == ["m.tsv", "s.csv"]
