@@ -14,6 +14,7 @@ from scipy import sparse, stats
 import mixrank
 
 GROUPBY = "cell_type"
+CONTROL = "control"
 _CELLS_AT_ONCE = 10_000
 
 
@@ -26,6 +27,20 @@ def make_cells(
     blocks = [_draw(rng, rates, groups, counts=counts) for groups in _batches(obs)]
     uns = {} if counts else {"log1p": {"base": None}}
     return ad.AnnData(sparse.vstack(blocks, format="csr"), obs, _genes(n_genes), uns)
+
+
+def make_screen(seed: int, n_perturbations: int = 500, n_cells: int = 100, n_genes: int = 8_000) -> ad.AnnData:
+    """Log-normalised cells of a CRISPR screen, with about 15% non-zero values and 2,000 control cells."""
+    rng = np.random.default_rng(seed)
+    groups = rng.permutation(np.repeat(range(n_perturbations + 1), [2_000] + [n_cells] * n_perturbations))
+    labels = pd.Categorical.from_codes(groups, [CONTROL, *(f"guide {i}" for i in range(n_perturbations))])
+    obs = pd.DataFrame({GROUPBY: labels}, index=np.arange(len(groups)).astype(str))
+    shape = (n_perturbations + 1, n_genes)
+    folds = np.where(rng.random(shape) < 0.01, rng.lognormal(0, 1, shape), 1)
+    folds[0] = 1
+    rates = rng.lognormal(-2.6, 1.5, n_genes) * folds
+    blocks = [_draw(rng, rates, batch, counts=False) for batch in _batches(obs)]
+    return ad.AnnData(sparse.vstack(blocks, format="csr"), obs, _genes(n_genes), {"log1p": {"base": None}})
 
 
 def write_atlas(

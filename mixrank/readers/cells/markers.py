@@ -35,6 +35,7 @@ class Markers:
         self._steps = (*steps, *groups.report_unlabelled(), *measured.steps)
         table = groups.table
         self._batches = table["batch"].cat.codes.to_numpy() if "batch" in table else np.zeros(len(table), int)
+        self._rest = Others.REST.label(table["group"].array.categories)
         self._stratum = lru_cache(maxsize=2)(self._stratum_sums)
 
     def sizes(self, stratum: str | None) -> dict[str, int]:
@@ -45,8 +46,7 @@ class Markers:
     def effects(self, pair: Pair) -> Effects:
         measured, request = self._measured, self._request
         against_rest = isinstance(pair.reference, Others)
-        levels = self._groups.table["group"].array.categories
-        reference = pair.reference.label(levels) if isinstance(pair.reference, Others) else pair.reference
+        reference = self._rest if isinstance(pair.reference, Others) else pair.reference
         first, second = self._sums(pair)
         sizes = np.stack([first.cells.max(axis=1), second.cells.max(axis=1)])
         shared, steps = sizes.all(axis=0), list(self._steps)
