@@ -29,7 +29,9 @@ def make_cells(
     return ad.AnnData(sparse.vstack(blocks, format="csr"), obs, _genes(n_genes), uns)
 
 
-def make_screen(seed: int, n_perturbations: int = 500, n_cells: int = 100, n_genes: int = 8_000) -> ad.AnnData:
+def make_screen(
+    seed: int, n_perturbations: int = 500, n_cells: int = 100, n_genes: int = 8_000
+) -> ad.AnnData:
     """Log-normalised cells of a CRISPR screen, with about 15% non-zero values and 2,000 control cells."""
     rng = np.random.default_rng(seed)
     groups = rng.permutation(np.repeat(range(n_perturbations + 1), [2_000] + [n_cells] * n_perturbations))

@@ -31,22 +31,16 @@ class Entry(NamedTuple):
     within: str | None
 
     @classmethod
-    def of(cls, group: str, within: str | None, *, several_cases: bool) -> Entry:
-        return cls(Pair(group, "", within).key(several_cases=several_cases), group, within)
+    def of(cls, group: str, within: str | None, n_cases: int) -> Entry:
+        return cls(Pair(group, "", within).key(n_cases), group, within)
 
 
 def entries_of(request: Request, effects: EffectSet) -> list[Entry]:
     """A contrast or a coefficient of a design stands in for the group."""
-    if request.compares_groups:
-        return [Entry(name, pair.case, pair.stratum) for name, pair in request.all_pairs()[1].items()]
-    first = next(iter(effects))
-    if request.contrasts is not None:
-        cases = [str(name) for name, _ in request.contrasts.items()]
-    else:
-        cases = [first if request.within is None else str(request.coef)]
-    return [
-        Entry.of(case, level, several_cases=len(cases) > 1) for level in request.strata() for case in cases
-    ]
+    if not request.compares_groups and request.within is None:
+        return [Entry(name, name, None) for name in (*effects, *effects.skipped)]
+    pairs = request.all_pairs()[1] if request.compares_groups else request.of_design()
+    return [Entry(name, pair.case, pair.stratum) for name, pair in pairs.items()]
 
 
 @dataclass(frozen=True, eq=False)
@@ -103,7 +97,7 @@ class Run:
                 self.rankings[entry.name]  # Raises the reason why it was skipped.
         if len(strata) == 1:
             return {entry.group: entry for entry in made}
-        return {Entry.of(e.group, e.within, several_cases=len(groups) > 1).name: e for e in made}
+        return {Entry.of(e.group, e.within, len(groups)).name: e for e in made}
 
     def column(self, entry: Entry, name: str) -> Floats:
         """One column of a table, for the genes that remain."""

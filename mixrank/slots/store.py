@@ -113,8 +113,8 @@ def _read_1(adata: AnnData, key: str, record: Mapping[str, Any]) -> Run:
         values, var = np.asarray(record["values"]), _var_of(adata, pd.Index(record["genes"], dtype=object))
     else:
         values, var = _varm(adata, key, edges[-1]), in_memory(adata.var)
-    several = len({item["group"] for item in index}) > 1
-    entries = [Entry.of(item["group"], item["within"], several_cases=several) for item in index]
+    n_cases = len({item["group"] for item in index})
+    entries = [Entry.of(item["group"], item["within"], n_cases) for item in index]
 
     def rankings(genes: pd.Index, annotations: pd.DataFrame | None) -> Rankings:
         each = {}

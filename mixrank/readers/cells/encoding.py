@@ -13,7 +13,7 @@ from scipy import sparse
 from mixrank.core.errors import InputError
 from mixrank.core.steps import Step
 from mixrank.core.steps.cells import LogsRead, MeansSubtracted
-from mixrank.design.scale import SD_UNITS
+from mixrank.design.scale import SD_UNITS, has_unit_variance
 from mixrank.readers.cells.blocks import Pass
 from mixrank.readers.cells.expression import Expression
 from mixrank.readers.cells.profile import Profile
@@ -155,13 +155,7 @@ def _base_of_counts(rows: Any) -> float | None:
 @np.errstate(all="ignore")
 def _has_unit_variance(sums: Sums) -> bool:
     n, total, squares = (x.sum(axis=0) for x in (sums.cells, sums.total, sums.squares))
-    sd = np.sqrt((squares - total**2 / n) / (n - 1))
-    if not (varies := sd > 0).any():
-        return False
-    sd, offset = sd[varies], np.abs(total / n)[varies]
-    return bool(
-        np.mean(np.abs(sd - 1) < 1e-3) > 0.1 or (np.median(offset) < 0.05 and abs(np.median(sd) - 1) < 0.05)
-    )
+    return has_unit_variance(total / n, np.sqrt((squares - total**2 / n) / (n - 1)), int(n.max()))
 
 
 def _are_unlogged(rows: Any, sums: Sums) -> bool:

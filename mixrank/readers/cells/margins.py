@@ -11,19 +11,25 @@ from mixrank.core.arrays import in_all_rows
 from mixrank.core.effects import Effects
 from mixrank.core.errors import InputError
 from mixrank.core.labels import listing
-from mixrank.core.steps.cells import AgainstEachGroup
+from mixrank.core.steps import Step
+from mixrank.core.steps.cells import AgainstEachGroup, MeanExpressionCompared
 from mixrank.priors.model import moderated
-from mixrank.readers.cells.request import Others, Pair
+from mixrank.readers.cells.pseudobulk import MIN_CELLS
+from mixrank.readers.cells.request import Pair, Request
 
 MAX_GROUPS = 200
 """The work grows with the square of their number."""
 
 
-def margins(compare: Callable[[Pair], Effects], pair: Pair, sizes: dict[str, int], least: int) -> Effects:
-    """`sizes` holds the groups of the pair's stratum. One smaller than `least` would veto every marker."""
+def margins(compare: Callable[[Pair], Effects], request: Request, pair: Pair, *, bulk: bool) -> Effects:
+    """A group of a few cells is left out, since it would veto every marker."""
+    labels, strata = request.obs[request.group], request.labels("within")
+    sizes = (labels if strata is None else labels[strata == pair.stratum]).value_counts(sort=False)
+    sizes = sizes[sizes > 0]
+    least = (1 if bulk else MIN_CELLS) if request.min_cells is None else request.min_cells
     if len(sizes) > MAX_GROUPS:
         raise InputError(f'`reference="each"` takes up to {MAX_GROUPS} groups; these are {len(sizes):,}.')
-    rivals = [name for name in sizes if name != pair.case]
+    rivals = [name for name in sizes.index if name != pair.case]
     each, failure = {}, InputError(f"No other group has {least} cells. Lower `min_cells`.")
     for rival in rivals:
         try:
@@ -44,7 +50,7 @@ def margins(compare: Callable[[Pair], Effects], pair: Pair, sizes: dict[str, int
         margin_se = np.where(apart, size[closest] / (size / se).min(axis=0), se[closest])
 
     first = next(iter(each.values()))
-    label, detected = Others.EACH.label(sizes), first.detected
+    label, detected = "each other group", first.detected
     if detected is not None:
         highest = np.max([effects.detected for effects in each.values()], axis=0)
         detected = np.c_[detected[:, 0], highest[:, 1]]
@@ -69,9 +75,14 @@ def margins(compare: Callable[[Pair], Effects], pair: Pair, sizes: dict[str, int
             n_reference=n_reference,
             n_replicates=(first.comparison.n_case or 0) + n_reference,
             moderated=True,
-            steps=(*first.comparison.steps, step),
+            steps=(*map(_of_every_pair, first.comparison.steps), step),
         ),
     )
+
+
+def _of_every_pair(step: Step) -> Step:
+    """Each pair has its own shift, so none is quoted."""
+    return replace(step, shift=0.0) if isinstance(step, MeanExpressionCompared) and step.shift else step
 
 
 def _moderated(effects: Effects) -> np.ndarray:

@@ -12,6 +12,7 @@ from mixrank.core.arrays import Flags, Floats
 from mixrank.core.comparison import Comparison
 from mixrank.core.effects import Effects
 from mixrank.core.errors import InputError
+from mixrank.core.labels import rest_name
 from mixrank.core.steps import Step
 from mixrank.core.steps.cells import CellsAsReplicates, ComparedWithinBatches, MeanExpressionCompared
 from mixrank.readers.cells.encoding import Measured
@@ -35,12 +36,8 @@ class Markers:
         self._steps = (*steps, *groups.report_unlabelled(), *measured.steps)
         table = groups.table
         self._batches = table["batch"].cat.codes.to_numpy() if "batch" in table else np.zeros(len(table), int)
-        self._rest = Others.REST.label(table["group"].array.categories)
+        self._rest = rest_name(table["group"].array.categories)
         self._stratum = lru_cache(maxsize=2)(self._stratum_sums)
-
-    def sizes(self, stratum: str | None) -> dict[str, int]:
-        """The number of cells in each group."""
-        return {name: self._groups.sizes[rows].sum() for name, rows in self._rows(stratum).items()}
 
     @np.errstate(all="ignore")  # What cannot be computed ends as NaN, and is set aside.
     def effects(self, pair: Pair) -> Effects:

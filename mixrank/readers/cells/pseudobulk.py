@@ -14,7 +14,7 @@ from mixrank.core.labels import listing, tidy_labels
 from mixrank.core.steps import Step
 from mixrank.core.steps.cells import CellsSummed, SmallSumsLeftOut
 from mixrank.core.study import Study
-from mixrank.design.contrasts import Levels, Weights
+from mixrank.design.contrasts import Weights
 from mixrank.design.question import choose_formula
 from mixrank.readers.cells.blocks import Pass
 from mixrank.readers.cells.expression import Expression, choose_expression, has_x, layer_names
@@ -27,6 +27,8 @@ if TYPE_CHECKING:
     from anndata import AnnData
 
 MIN_CELLS = 10
+_MOST_LEVELS = 30
+"""A number with more values than this is measured on each cell, and cannot split a donor's cells."""
 
 
 class Pseudobulk:
@@ -58,19 +60,8 @@ class Pseudobulk:
         _require_counts(adata, expression, profile, request.scale)
         # Rows that are themselves bulk libraries, such as lanes, need no company.
         rows = request.replicates or kind_of_rows(profile, adata.n_obs, self._totals.any(axis=0).sum())
-        self._min_cells = int(
-            {"samples": 1}.get(str(rows), MIN_CELLS) if request.min_cells is None else request.min_cells
-        )
-
-    def sizes(self, stratum: str | None) -> dict[str, int]:
-        """The number of cells in each group."""
-        rows = self._in([stratum])
-        return (
-            pd.Series(self._sizes)[rows]
-            .groupby(self._sheet[self._request.group], observed=True)
-            .sum()
-            .to_dict()
-        )
+        default = 1 if rows == "samples" else MIN_CELLS
+        self._min_cells = default if request.min_cells is None else int(request.min_cells)
 
     def study(self, pairs: list[Pair]) -> Study:
         """The sums that some comparisons with one reference need; all of them, if there is none.
@@ -81,7 +72,7 @@ class Pseudobulk:
         if pairs:
             sheet, (case, reference, _) = sheet[self._in([pair.stratum for pair in pairs])], pairs[0]
             if isinstance(reference, Others):
-                sheet = sheet.assign(**{group: np.where(sheet[group] == case, case, pooled_name(case))})
+                sheet = with_pooled_rest(sheet, group, case)
             elif self._request.design is None:
                 sheet = sheet[sheet[group].isin([reference, *(pair.case for pair in pairs)])]
         units = sheet.groupby(self._keys, observed=True).ngroup().to_numpy()
@@ -135,6 +126,11 @@ class Pseudobulk:
         )
 
 
+def with_pooled_rest(sheet: pd.DataFrame, group: str, case: str) -> pd.DataFrame:
+    labels = sheet[group].astype(object)
+    return sheet.assign(**{group: labels.mask(labels.notna() & (labels != case), pooled_name(case))})
+
+
 def pooled_name(case: str) -> str:
     """The label of all groups but `case`."""
     return "others" if case != "others" else "not others"
@@ -148,11 +144,13 @@ def _columns(request: Request) -> tuple[list[str], list[str]]:
     """
     if isinstance(request.design, pd.DataFrame | np.ndarray):
         raise InputError("With `sample`, `design` must be a formula of obs columns, not a model matrix.")
-    obs, donor, targets = request.obs, request.sample, request.targets()
+    obs, donor, targets = request.obs, request.sample, request.targets().values()
     formula = choose_formula(obs, request.design, request.group, request.fitting.get("covariates"), *targets)
     variables = [name for name in formula.variables if name != donor]
-    factors = [name for name in variables if obs[name].dtype.kind in "Ob"]
-    tested = [target.column for target in targets if isinstance(target, Levels)]
+    factors = [
+        name for name in variables if obs[name].dtype.kind in "Ob" or obs[name].nunique() <= _MOST_LEVELS
+    ]
+    tested = [target.column for target in targets if target.column is not None]
     for target in targets:
         if donor in formula.variables or (isinstance(target, Weights) and not target.names):
             tested += factors
@@ -164,7 +162,7 @@ def _columns(request: Request) -> tuple[list[str], list[str]]:
 
 
 def _is_tested(factor: Any, target: Weights) -> bool:
-    # R writes a factor's name and its level as one word, and limma's users write only the level.
+    # R writes a factor's name and its level as one word.
     terms = [term for name in target.names or () for term in name.split(":")]
     return target.mentions(factor) or any(term.startswith(str(factor)) for term in terms)
 

@@ -10,9 +10,10 @@ import numpy as np
 import pandas as pd
 
 from mixrank.core.errors import InputError
-from mixrank.core.labels import choose_levels, find, listing, match_level, spell, tidy_labels
-from mixrank.design.contrasts import Levels, Weights, read_target
+from mixrank.core.labels import Finder, choose_levels, find, listing, match_level, spell, tidy_labels
+from mixrank.design.contrasts import Levels, Weights, read_target, read_targets
 from mixrank.design.scale import decide_scale
+from mixrank.estimate.strata import stratum_key
 from mixrank.readers.cells.obs_columns import as_list, column, observations
 
 if TYPE_CHECKING:
@@ -28,11 +29,6 @@ class Others(Enum):
     REST = "rest"
     EACH = "each"
 
-    def label(self, levels: Any) -> str:
-        if self is Others.EACH:
-            return "each other group"
-        return "all other groups" if find(levels, self.value) else self.value
-
 
 class Pair(NamedTuple):
     """One comparison, among the cells of one stratum."""
@@ -41,10 +37,8 @@ class Pair(NamedTuple):
     reference: str | Others
     stratum: str | None = None
 
-    def key(self, *, several_cases: bool) -> str:
-        if self.stratum is None:
-            return self.case
-        return f"{self.case} in {self.stratum}" if several_cases else self.stratum
+    def key(self, n_cases: int) -> str:
+        return self.case if self.stratum is None else stratum_key(self.case, self.stratum, n_cases)
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -102,19 +96,25 @@ class Request:
     @property
     def fitting(self) -> dict[str, Any]:
         """The options for fitting samples, among which a batch is one more covariate."""
-        options = self.model | {"normalize": self.normalize}
+        options = self.model | {"group": self.group, "within": self.within, "normalize": self.normalize}
         if self.batch is not None:
             if self.design is not None:
                 raise InputError(f"With a design, make {self.batch!r} a term of it, and leave out `batch`.")
             options["covariates"] = [*as_list(self.covariates), self.batch]
         return options
 
-    def targets(self) -> list[Levels | Weights]:
-        if self.contrasts is None:
-            return [target] if (target := self.target) else []
-        unasked = dict.fromkeys(("group", "case", "reference", "coef"))
-        found = (read_target(self.obs, contrast=one, **unasked) for _, one in self.contrasts.items())
-        return [target for target in found if target]
+    def targets(self) -> dict[str, Any]:
+        """What is asked of a design, by name."""
+        one = {name: getattr(self, name) for name in ("case", "contrast", "coef")} | {"reference": None}
+        return read_targets(
+            self.obs, group=self.group, groups=None, contrasts=self.contrasts, many=False, **one
+        )
+
+    def of_design(self) -> dict[str, Pair]:
+        """The contrasts in each stratum by their keys, with their names as the cases."""
+        names = [name or spell(self.coef or self.contrast) for name in self.targets()]
+        pairs = [Pair(name, "", stratum) for stratum in self.strata() for name in names]
+        return {pair.key(len(names)): pair for pair in pairs}
 
     @property
     def target(self) -> Levels | Weights | None:
@@ -162,12 +162,11 @@ class Request:
         if isinstance(given.dtype, pd.CategoricalDtype):
             unused = map(spell, given.cat.categories.difference(given.dropna().unique(), sort=False))
             levels += [level for level in unused if level and find(levels, level) is None]
-        known = set(levels)
-        asked = dict.fromkeys(n if n in known else match_level(levels, n) for n in named) if named else levels
+        asked = dict.fromkeys(map(Finder(levels).level, named)) if named else levels
         if not (cases := [case for case in asked if case != reference]):
             raise InputError(f"`groups` holds only the reference, {reference!r}. Name another group.")
         pairs = [Pair(case, reference, stratum) for stratum in self.strata() for case in cases]
-        return self._with(labels), {pair.key(several_cases=len(cases) > 1): pair for pair in pairs}
+        return self._with(labels), {pair.key(len(cases)): pair for pair in pairs}
 
     def strata(self) -> list[Any]:
         """The levels of `within`, or only None."""
@@ -195,6 +194,10 @@ class Request:
             raise InputError(
                 "`min_cells` is the size of the smallest pseudobulk sample. Pass `sample=` with it."
             )
+        if not self.compares_groups and self.groups is not None:
+            raise InputError("`groups` chooses levels of `group`. Pass it without a contrast or `coef`.")
+        if self.contrasts is not None and self.reference is not None:
+            raise InputError("Pass `contrasts` or `reference`, not both.")
         if self.case is not None and self.groups is not None:
             raise InputError("`case` and `groups` both name what to rank. Pass one of them.")
         if self.target is None and self.contrasts is None:

@@ -1,1 +1,0 @@
-from mixrank.readers.cells.comparisons import anndata_effects  # noqa: F401
