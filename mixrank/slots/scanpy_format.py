@@ -79,7 +79,8 @@ def scanpy_record(run: Run, entries: dict[str, Entry], n_genes: int | None) -> d
             "corr_method": "benjamini-hochberg",
         }
     }
-    record |= {field: np.rec.fromarrays(lists, names=list(entries)) for field, lists in fields.items()}
+    for field, lists in fields.items():
+        record[field] = np.rec.fromarrays(lists, dtype=[(name, lists[0].dtype) for name in entries])
     # scanpy joins these by name, and would save each group's as a path.
     if shares and run.var.index.is_unique and not any("/" in name for name in shares):
         for side, field in enumerate(("pts", "pts_rest")):

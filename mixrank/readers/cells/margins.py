@@ -52,7 +52,7 @@ def margins(compare: Callable[[Pair], Effects], request: Request, pair: Pair, *,
     first = next(iter(each.values()))
     label, detected = "each other group", first.detected
     if detected is not None:
-        highest = np.max([effects.detected for effects in each.values()], axis=0)
+        highest = np.max([one.detected for one in each.values() if one.detected is not None], axis=0)
         detected = np.c_[detected[:, 0], highest[:, 1]]
     n_reference = sum(effects.comparison.n_reference or 0 for effects in each.values())
     step = AgainstEachGroup(len(each), listing(name for name in rivals if name not in each))

@@ -6,7 +6,7 @@ import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import partial
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
@@ -100,7 +100,7 @@ def _totals(block: Block, groups: Ints) -> _Part:
 def _sums(block: Block, groups: Ints, readings: Sequence[Reading], known: Sequence[Floats | None]) -> _Part:
     (entries, cells), profile = _in_order(block, groups), Profile.of(block.values)
     detected = entries.by_group((entries.stored > 0).astype(np.float32))
-    arrays = {}
+    arrays: dict[tuple[int, str], Any] = {}
     for i, (reading, sizes) in enumerate(zip(readings, known, strict=True)):
         y = _unlogged(entries, reading)
         sizes = _sizes(entries, y, reading, profile) if sizes is None else sizes[:, cells]
@@ -108,7 +108,7 @@ def _sums(block: Block, groups: Ints, readings: Sequence[Reading], known: Sequen
         if per_unit is not None:
             y *= entries.of_cells(per_unit)
         of_cells = {"cells": np.ones(len(depth)), "depth": depth, "depth_squares": depth**2}
-        found = {"detected": detected}
+        found: dict[str, Any] = {"detected": detected}
         if not profile.finite and (missing := np.isnan(entries.stored)).any():
             y[missing] = 0
             found |= {f"no {n}": entries.by_group(missing * entries.of_cells(x)) for n, x in of_cells.items()}
