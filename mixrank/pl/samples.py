@@ -48,7 +48,6 @@ _LOOKS = (
 _RING: dict[str, Any] = {"marker": "o", "ls": "", "mfc": "none", "mec": UP, "mew": 1.3, "zorder": 4}
 _DIVERGING = LinearSegmentedColormap.from_list("mixrank", [DOWN, "white", UP]).with_extremes(bad=GREY)
 _MOST_NAMED_ON_MAP, _MOST_NAMED_COLUMNS = 12, 40
-_VALUE = "Normalised log value"
 
 
 @dataclass(frozen=True)
@@ -142,7 +141,7 @@ def gene_values(
     labels: str | None = None,
     ax: Any = None,
 ) -> Any:
-    """The top genes' normalised values in each sample, by group or along a slope.
+    """The top genes' log values in each sample, by group or along a slope.
 
     A bar is a group's weighted mean, a ring a flagged sample, and a cross at the bottom a missing value.
 
@@ -177,7 +176,7 @@ def gene_values(
     for each, row, name in zip(axes, rows, names, strict=True):
         draw_gene(ranking, layout, row, name, each)
         if (slot := each.get_subplotspec()) is None or slot.is_first_col():
-            each.set_ylabel(_VALUE, fontsize="small")
+            each.set_ylabel("Log value", fontsize="small")
     return axes
 
 
@@ -220,7 +219,7 @@ def heatmap(
     labels: str | None = None,
     ax: Axes | None = None,
 ) -> Axes:
-    """The top genes' normalised values, less each gene's mean. Raised genes come first, then lowered ones.
+    """The top genes' log values, less each gene's mean. Raised genes come first, then lowered ones.
 
     Grey is a missing value, and a ring marks a flagged sample. The arguments are as in `gene_values`.
     """

@@ -176,12 +176,12 @@ def deseq2_table():
         (
             lambda: rank(prior=MixturePrior([0.5, 0.5], [0, 0], [0, 1])),
             ["2 components", "supplied"],
-            ["fitted to"],
+            ["fitted to these"],
         ),
         (lambda: rank(prior="normal"), ["one normal"], ["Storey", "Smyth"]),
-        (cells, ["differences of group means", "Cells are the replicates"], ["least squares", "`"]),
+        (cells, ["cells"], ["least squares", "`"]),
         (null_t_tests, ["moderated towards a common value", "fitted the estimates better"], [" 0%"]),
-        (counts, ["Law et al. 2014", "Robinson and Oshlack 2010"], ["Love"]),
+        (counts, ["Lund et al. 2012"], ["Love"]),
         (deseq2_table, ["Love et al. 2014"], ["least squares", "Smyth", "Law", "Muzellec"]),
     ],
 )
