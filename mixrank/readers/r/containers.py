@@ -15,7 +15,6 @@ from mixrank.core.steps import Step
 from mixrank.core.steps.bioconductor import LengthsUsed
 from mixrank.core.study import Study
 from mixrank.design.samples import MAX_SPARSE_VALUES
-from mixrank.linear.libraries import normalised_sizes
 from mixrank.readers.r.wire import scalar
 
 if TYPE_CHECKING:
@@ -44,13 +43,7 @@ def study(parts: dict[str, Any], steps: tuple[Step, ...]) -> Study:
     if library_sizes is not None:
         sizes = pd.array(library_sizes).to_numpy(float, na_value=np.nan)
         library_sizes = sizes * _depth(values, np.log(np.where(sizes > 0, sizes, np.nan)))
-    if "lengths" in beside:
-        lengths = _relative(beside["lengths"])
-        sizes = library_sizes
-        if sizes is None:
-            sizes = normalised_sizes(np.ascontiguousarray(np.nan_to_num(values / lengths).T))
-        offsets, library_sizes, steps = np.log(lengths * sizes), None, (*steps, LengthsUsed())
-    elif offsets is not None:
+    if offsets is not None:
         offsets += np.log(_depth(values, offsets))
     return Study(
         pd.DataFrame(values, index=parts["gene_names"], columns=names, copy=False),
@@ -60,7 +53,8 @@ def study(parts: dict[str, Any], steps: tuple[Step, ...]) -> Study:
         weights=beside.get("weights"),
         library_sizes=library_sizes,
         offsets=offsets,
-        steps=steps,
+        lengths=_relative(beside["lengths"]) if "lengths" in beside else None,
+        steps=(*steps, LengthsUsed()) if "lengths" in beside else steps,
     )
 
 

@@ -15,9 +15,3 @@ def from_r(data: Any, options: dict[str, Any], *, many: bool = False) -> tuple[A
     for_r = {name: options[name] for name in options if name not in others or name in ("layer", "sample")}
     extracted = session.fetch("extract_input", data, for_r)
     return translate(extracted["data"], r_options(extracted), others, many=many)
-
-
-def r_effects(data: Any, **options: Any) -> Any:
-    from mixrank.readers.dispatch import read_effects
-
-    return read_effects(*from_r(data, options))
