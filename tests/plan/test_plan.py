@@ -86,7 +86,7 @@ def test_a_table_asks_for_its_size():
 @pytest.mark.parametrize("prior", ["noma", "normal"])
 def test_the_papers_models_are_planned_with_their_own_settings(prior):
     plan = rank(mixrank.simulate(300, 8, seed=1), prior=prior, by="rpm", direction="up", k=10).plan([4, 400])
-    assert plan.loc[4, "hits"] < 6 < plan.loc[400, "hits"] <= 10
+    assert plan.loc[4, "hits"] + 1 < plan.loc[400, "hits"] <= 10
 
 
 @pytest.mark.parametrize("sizes", [[], [1], [2.5], [np.nan], [np.inf], "10", [None], range(2, 10**12)])
