@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
-from mixrank.core.arrays import Floats
+from mixrank.core.arrays import Flags, Floats
 from mixrank.core.options import Scale
 from mixrank.core.steps import Step
 
@@ -47,3 +48,16 @@ class Study:
     lengths: Floats | None = None
     """Genes x samples, for counts: each gene's length in each sample relative to its usual one, as from
     tximport. Unlike `offsets`, they leave the libraries to be normalised."""
+
+
+def keep_samples(study: Study, kept: Flags) -> Study:
+    if kept.all():
+        return study
+    matrices = {name: getattr(study, name) for name in ("weights", "offsets", "lengths")}
+    return replace(
+        study,
+        values=study.values.loc[:, kept],
+        samples=None if study.samples is None else study.samples[kept],
+        library_sizes=None if study.library_sizes is None else np.asarray(study.library_sizes)[kept],
+        **{name: np.asarray(matrix)[:, kept] for name, matrix in matrices.items() if matrix is not None},
+    )

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -20,20 +21,47 @@ from mixrank.core.labels import listing, spell
 class Match:
     ids: pd.Index
     """The sheet's sample names."""
+    keys: list[str | None]
+    """The same, in the form in which they were compared."""
     rows: Ints
-    """For each of the matrix's names, its row in the sheet, or -1."""
-    key: Callable[[Any], str]
-    """The form in which names were compared."""
+    """For each of the matrix's names, its first row in the sheet, or -1."""
 
-    @property
+    @cached_property
     def size(self) -> int:
         return int((self.rows >= 0).sum())
+
+    @cached_property
+    def owners(self) -> Ints | None:
+        """For each row of the sheet, the first with the same name; None if no name that matched repeats."""
+        first = _rows(self.keys, self.keys, by_position=False)
+        owners = np.where(np.isin(first, self.rows[self.rows >= 0]), first, np.arange(len(first)))
+        owners[self.rows[self.rows >= 0]] = self.rows[self.rows >= 0]
+        return None if (owners == np.arange(len(owners))).all() else owners
+
+    @property
+    def repeats(self) -> pd.Index:
+        return self.ids[:0] if self.owners is None else self.ids[self.owners != np.arange(len(self.ids))]
+
+    @property
+    def absent(self) -> pd.Index:
+        """The sheet's samples that the matrix lacks."""
+        found = {None, *(self.keys[row] for row in self.rows if row >= 0)}
+        return self.ids[[key not in found for key in self.keys]].unique()
+
+    @property
+    def complete(self) -> bool:
+        """Whether one side has no name left to match."""
+        return self.size == len(self.rows) or self.size >= len(set(self.keys) - {None})
 
 
 def id_candidates(sheet: pd.DataFrame) -> list[pd.Index]:
     """The index and the columns that may name the samples. Row numbers and repeated numbers do not."""
     columns = [pd.Index(column) for _, column in sheet.items()]
-    candidates = [ids for ids in columns if ids.dtype.kind in "OU" or ids.dropna().is_unique]
+    candidates = [
+        ids
+        for ids in columns
+        if ids.dtype.kind in "OU" or names_identifiers(ids.name) or ids.dropna().is_unique
+    ]
     levels = [sheet.index.get_level_values(level) for level in range(sheet.index.nlevels)]
     return [*(ids for ids in levels if not is_numbered(ids)), *candidates]
 
@@ -54,14 +82,23 @@ def best_match(names: pd.Index, candidates: list[pd.Index]) -> Match | None:
     matches: list[Match] = []
     for key in (spell, _loose):
         keys = _keys(names, key)
-        if key is spell or keys.nunique() == names.nunique():
-            matches += [Match(ids, _rows(keys, _keys(ids, key)), key) for ids in candidates]
+        if key is spell or len(set(keys)) == len(set(_keys(names, spell))):
+            for ids in candidates:
+                own = _keys(ids, key)
+                # Names that only become alike here, such as s-1 and s.1, are not rows of one sample.
+                if key is spell or len(set(own)) == len(set(_keys(ids, spell))):
+                    matches.append(Match(ids, own, _rows(keys, own)))
         best = max(matches, key=lambda match: match.size)
         if best.size == min(len(names), len(best.ids)):
             break
     if not best.size:
         return None
-    _check_one_to_one(names, best)
+    matched = best.rows[best.rows >= 0]
+    if (repeated := np.bincount(matched)[matched] > 1).any():
+        raise InputError(
+            f"Sample names repeat in the matrix: {listing(names[best.rows >= 0][repeated].unique())}. "
+            "Give each sample a name of its own."
+        )
     rivals = [
         match.ids.name for match in matches if match.size == best.size and (match.rows != best.rows).any()
     ]
@@ -87,8 +124,11 @@ def match_numbers(names: pd.Index, rows: pd.Index) -> Match | None:
     return None if isinstance(names, pd.RangeIndex) else best_match(names, [rows])
 
 
-def _keys(names: Iterable[Any], key: Callable[[Any], str]) -> pd.Index:
-    return pd.Index([None if pd.isna(name) else key(name) or None for name in names], dtype=object)
+def _keys(names: pd.Index, key: Callable[[Any], str]) -> list[str | None]:
+    return [
+        None if missing else key(name) or None
+        for name, missing in zip(names.tolist(), pd.isna(names.to_numpy()), strict=True)
+    ]
 
 
 def _loose(name: Any) -> str:
@@ -97,21 +137,8 @@ def _loose(name: Any) -> str:
     return re.sub(r"[\W_]", ".", re.sub(r"^x?0*(?=\d)", "", text))
 
 
-def _rows(keys: pd.Index, ids: pd.Index) -> Ints:
-    if keys.equals(ids):
+def _rows(keys: list[str | None], ids: list[str | None], by_position: bool = True) -> Ints:
+    if by_position and keys == ids:
         return np.arange(len(keys))
-    row_of = {key: row for row, key in enumerate(ids) if key is not None}
-    return np.array([row_of.get(key, -1) for key in keys], dtype=np.intp)
-
-
-def _check_one_to_one(names: pd.Index, match: Match) -> None:
-    keys, ids = _keys(names, match.key), _keys(match.ids, match.key)
-    if keys.equals(ids):
-        return
-    for where, given, own, other in (("sample sheet", match.ids, ids, keys), ("matrix", names, keys, ids)):
-        repeated = own.duplicated() & own.isin(other.dropna())
-        if repeated.any():
-            raise InputError(
-                f"Sample names repeat in the {where}: {listing(given[repeated].unique())}. "
-                "Give each sample a name of its own."
-            )
+    first = {key: row for row, key in reversed(list(enumerate(ids))) if key is not None}
+    return np.array([-1 if key is None else first.get(key, -1) for key in keys], dtype=np.intp)

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 import warnings
 from dataclasses import replace
 from itertools import compress
@@ -11,14 +10,23 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from mixrank.core.arrays import Flags
 from mixrank.core.errors import InputError, SetAsideWarning
 from mixrank.core.identifiers import names_identifiers
 from mixrank.core.labels import listing, spell
-from mixrank.core.numbers import holds_numbers, numeric_matrix
+from mixrank.core.numbers import numeric_matrix
 from mixrank.core.steps.designing import SamplesLeftOut, Transposed
-from mixrank.core.study import Study
+from mixrank.core.study import Study, keep_samples
+from mixrank.design.annotations import (
+    beside,
+    numeric_columns,
+    sample_columns,
+    set_aside_flagged,
+    split_annotations,
+)
+from mixrank.design.families import most_alike
 from mixrank.design.given import LooseTable
+from mixrank.design.repeats import merge_rows
+from mixrank.design.sample_columns import likely_samples, sheet_families, unwrap, with_columns
 from mixrank.design.sample_names import (
     Match,
     best_match,
@@ -31,34 +39,33 @@ from mixrank.design.sample_names import (
 MAX_VALUES = 1_000_000_000
 MAX_SPARSE_VALUES = 200_000_000
 
-# Numeric columns that describe a gene, as counting tools and databases name them.
-_GENE_TRAIT = re.compile(
-    r"((gene|transcript|effective)[\W_]?)?(length|width|start|end|strand|chr|chrom|chromosome)", re.IGNORECASE
-)
-
 
 def align(data: Any, samples: pd.DataFrame | None, loose: list[LooseTable], columns: str | None) -> Study:
     """A numeric genes x samples matrix, with a row of the sample sheet for each of its columns."""
     study = _as_study(data)
+    if not isinstance(columns, str | None):
+        raise TypeError('`columns` takes the text that the samples\' columns share, such as "LFQ intensity".')
     if samples is not None and not isinstance(samples, pd.DataFrame):
         raise TypeError(f"`samples` must be a DataFrame or a file's path, not a {type(samples).__name__}.")
     if samples is not None:
         candidates = id_candidates(samples)
         own = [_taken_from(samples, table.frame) for table in loose]
         for table in compress(loose, own):
-            samples = _beside(samples, table.frame)
+            samples = beside(samples, table.frame)
         loose = [table for table, taken in zip(loose, own, strict=True) if not taken]
         # The index may be a variable too, such as the donor in a study of one sample from each.
         if named := [name for name in samples.index.names if name]:
-            samples = _beside(samples.index.to_frame()[named], samples)
-        study, in_order = _join(study, samples, candidates)
+            samples = beside(samples.index.to_frame()[named], samples)
+        study, in_order = _join(study, samples, candidates, columns)
+        columns = None
         if not in_order and any(is_numbered(table.frame.index) for table in loose):
             raise InputError(
                 "The sample sheet is in another order than the matrix, so it is unclear which order the "
                 "labels or the design's rows follow. Put them in the sheet, or index them by sample name."
             )
     for frame, indexed in loose:
-        study, _ = _join(study, frame, [] if is_numbered(frame.index) else [frame.index], indexed)
+        study, _ = _join(study, frame, [] if is_numbered(frame.index) else [frame.index], columns, indexed)
+        columns = None
     if study.samples is None:
         raise InputError(
             "Nothing says which sample is which. Pass `group` as one label for each column, or pass a "
@@ -66,21 +73,9 @@ def align(data: Any, samples: pd.DataFrame | None, loose: list[LooseTable], colu
         )
     if study.values.empty:
         raise InputError(f"The matrix is empty: {len(study.values)} genes x {len(study.samples)} samples.")
-    return replace(study, values=numeric_matrix(study.values))
-
-
-def keep_samples(study: Study, kept: Flags) -> Study:
-    if kept.all():
-        return study
-    return replace(
-        study,
-        values=study.values.loc[:, kept],
-        samples=None if study.samples is None else study.samples[kept],
-        weights=None if study.weights is None else study.weights[:, kept],
-        library_sizes=None if study.library_sizes is None else np.asarray(study.library_sizes)[kept],
-        lengths=None if study.lengths is None else study.lengths[:, kept],
-        offsets=None if study.offsets is None else study.offsets[:, kept],
-    )
+    if columns is not None:
+        study = with_columns(study, columns)
+    return set_aside_flagged(replace(study, values=numeric_matrix(study.values)))
 
 
 def report_left_out(study: Study, names: pd.Index, why: str) -> Study:
@@ -121,34 +116,46 @@ def _as_study(data: Any) -> Study:
 
 
 def _join(
-    study: Study, sheet: pd.DataFrame, candidates: list[pd.Index], indexed: bool = True
+    study: Study, sheet: pd.DataFrame, candidates: list[pd.Index], columns: str | None, indexed: bool = True
 ) -> tuple[Study, bool]:
     """Add the sheet's columns to the study's samples: by name if both have names, or else by position.
 
     Also returns whether the sheet was in the matrix's order.
     """
-    names = study.values.columns
-    nameless = isinstance(names, pd.RangeIndex)
-    match = None if nameless or not candidates else best_match(names, candidates)
+    match = _match(study.values.columns, candidates)
     if match is None and indexed:
-        match = match_numbers(names, next(filter(looks_like_names, candidates), sheet.index))
+        match = match_numbers(study.values.columns, next(filter(looks_like_names, candidates), sheet.index))
     if match is None and study.samples is None and (turned := _transposed(study, sheet, candidates)):
-        return _join(turned, sheet, candidates)
+        study, match = turned, _match(turned.values.columns, candidates)
+    if columns is not None or match is None or not match.complete:
+        unwrapped = unwrap(study, candidates, columns, 0 if match is None or columns else match.size)
+        if unwrapped is not study:
+            study, match = unwrapped, _match(unwrapped.values.columns, candidates)
 
-    if match is not None:
-        study = _by_name(study, match)
-        rows = match.rows[match.rows >= 0]
+    if match is None:
+        _refuse_other_names(study, candidates)
+        study, rows = _by_position(study, len(sheet)), np.arange(len(sheet))
     else:
-        if not nameless and (ids := [ids for ids in candidates if looks_like_names(ids)]):
-            raise InputError(
-                f"The sample names do not match. The matrix has {listing(names, 5)}; the sample sheet or the "
-                f"labels have {listing(ids[0].dropna(), 5)}. Give them the same names."
-            )
-        study = _by_position(study, len(sheet))
-        rows = np.arange(len(sheet))
+        study, rows = _by_name(study, match), match.rows[match.rows >= 0]
+        if match.owners is not None:
+            sheet = merge_rows(sheet, match.owners)
     sheet = sheet.iloc[rows].set_axis(study.values.columns)
-    samples = sheet if study.samples is None else _beside(study.samples, sheet)
+    samples = sheet if study.samples is None else beside(study.samples, sheet)
     return replace(study, samples=samples), bool((np.diff(rows) > 0).all())
+
+
+def _match(names: pd.Index, candidates: list[pd.Index]) -> Match | None:
+    return None if isinstance(names, pd.RangeIndex) or not candidates else best_match(names, candidates)
+
+
+def _refuse_other_names(study: Study, candidates: list[pd.Index]) -> None:
+    named = [ids for ids in candidates if looks_like_names(ids) or names_identifiers(ids.name)]
+    if named and not isinstance(study.values.columns, pd.RangeIndex):
+        ids = named[0].dropna().unique()
+        raise InputError(
+            f"The sample names do not match. The matrix has {listing(likely_samples(study, len(ids)), 3)}; "
+            f"the sample sheet or the labels have {listing(ids, 3)}. Give them the same names."
+        )
 
 
 def _transposed(study: Study, sheet: pd.DataFrame, candidates: list[pd.Index]) -> Study | None:
@@ -158,40 +165,51 @@ def _transposed(study: Study, sheet: pd.DataFrame, candidates: list[pd.Index]) -
         return None
     if is_numbered(frame.index) and not isinstance(frame.columns, pd.RangeIndex):
         frame = frame.set_index(frame.columns[0])
-    match = None if isinstance(frame.index, pd.RangeIndex) else best_match(frame.index, candidates)
-    if match is None or 2 * match.size < len(frame):
+    match = _match(frame.index, candidates)
+    worded = [ids for ids in candidates if not all(spell(name).isdecimal() for name in ids)]
+    sizes = [match.size] if match else [len(family.samples) for family in sheet_families(frame.index, worded)]
+    if 2 * max(sizes, default=0) < len(frame):
         return None
-    genes = _numeric_columns(frame) & ~frame.columns.isin(sheet.columns)
+    genes = numeric_columns(frame) & ~frame.columns.isin(sheet.columns)
     return replace(study, values=frame.loc[:, genes].T, steps=(*study.steps, Transposed()))
 
 
 def _by_name(study: Study, match: Match) -> Study:
     listed = match.rows >= 0
-    unlisted = ~listed if study.samples is not None else ~listed & _sample_columns(study.values)
-    absent = match.ids.delete(match.rows[listed]).dropna()
-    absent = absent[[bool(spell(name)) for name in absent]]
-    extra = study.values.columns[unlisted]
+    if match.complete and listed.all() and len(listed) == len(match.ids):
+        return study
+    unlisted = ~listed if study.samples is not None else ~listed & sample_columns(study.values)
+    absent, extra = match.absent, study.values.columns[unlisted]
     if len(absent) and len(extra):
         raise InputError(
-            f"The sample names do not match. Only in the matrix: {listing(extra)}. Only in the sample sheet "
-            f"or the labels: {listing(absent)}. Give each sample the same name in both."
+            f"The sample names do not match. Only in the matrix: "
+            f"{listing(most_alike(list(map(spell, extra)), len(absent)), 4)}. Only in the sample sheet or "
+            f"the labels: {listing(absent, 4)}. Give each sample the same name in both."
+        )
+    if match.owners is not None and len(extra) == len(match.repeats) > 0 and len(extra) < match.size:
+        # Not a row for each lane, but one name typed in place of another.
+        raise InputError(
+            f"Sample names repeat in the sample sheet: {listing(match.repeats.unique(), 4)}, which lacks "
+            f"{listing(extra, 4)}. Give each sample a name of its own."
         )
     study = report_left_out(study, extra, "not in the sample sheet")
     study = report_left_out(study, absent, "not in the matrix")
-    study = _split_annotations(study, ~listed & ~unlisted)
+    study = split_annotations(study, ~listed & ~unlisted)
     return keep_samples(study, listed[listed | unlisted])
 
 
 def _by_position(study: Study, n_labels: int) -> Study:
     frame = study.values
     if study.samples is None:
-        study = _split_annotations(study, ~_sample_columns(frame))
+        study = split_annotations(study, ~sample_columns(frame))
     n_samples = study.values.shape[1]
     if n_samples == n_labels:
         return study
     remedy = "Give one for each column, or name the samples in a sheet."
     if len(frame) == n_labels:
         remedy = "If the samples are in the rows, pass the transposed matrix."
+    elif n_samples >= 2 * n_labels:
+        remedy += " If each sample has several columns, say which to use, with `columns=`."
     elif frame.shape[1] == n_labels:
         text = frame.loc[:, ~frame.columns.isin(study.values.columns)]
         remedy = (
@@ -199,43 +217,3 @@ def _by_position(study: Study, n_labels: int) -> Study:
             f"starting with {listing(text.iloc[:1, 0])}."
         )
     raise InputError(f"The matrix has {n_samples:,} samples, but there are {n_labels:,} labels. {remedy}")
-
-
-def _numeric_columns(frame: pd.DataFrame) -> Flags:
-    numeric = [
-        dtype.kind in "iuf" or holds_numbers(frame.iloc[:, at]) for at, dtype in enumerate(frame.dtypes)
-    ]
-    return np.array(numeric, dtype=bool)
-
-
-def _sample_columns(frame: pd.DataFrame) -> Flags:
-    """The columns that look like samples: numbers, under no name that describes a gene."""
-    described = [_names_ids(name) or _GENE_TRAIT.fullmatch(name) for name in map(spell, frame.columns)]
-    return _numeric_columns(frame) & ~np.array(described, dtype=bool)
-
-
-def _names_ids(name: str) -> bool:
-    return name.startswith("Unnamed: ") or names_identifiers(name)
-
-
-def _split_annotations(study: Study, described: Flags) -> Study:
-    """Move columns that describe the genes out of the values; a first one may hold the genes' ids."""
-    if not described.any():
-        return study
-    values, annotations = study.values.loc[:, ~described], study.values.loc[:, described]
-    first = spell(annotations.columns[0])
-    unnamed = isinstance(values.index, pd.RangeIndex) or (is_numbered(values.index) and _names_ids(first))
-    if unnamed and described[0] and not _GENE_TRAIT.fullmatch(first):
-        ids = pd.Index(annotations.iloc[:, 0]).rename(None if first == "Unnamed: 0" else first)
-        values.index = ids
-        annotations = annotations.iloc[:, 1:].set_axis(ids)
-    annotations = annotations.loc[:, annotations.notna().any().to_numpy()]
-    if study.annotations is not None:
-        annotations = _beside(study.annotations, annotations)
-    return replace(study, values=values, annotations=annotations if annotations.shape[1] else None)
-
-
-def _beside(old: pd.DataFrame, new: pd.DataFrame) -> pd.DataFrame:
-    """Both frames' columns, row by row; a name in both is taken from `new`."""
-    kept = old.loc[:, ~old.columns.isin(new.columns)]
-    return pd.concat([kept.set_axis(new.index), new], axis=1)

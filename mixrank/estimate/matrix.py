@@ -14,12 +14,12 @@ from mixrank.core.effect_set import EffectSet
 from mixrank.core.effects import Effects
 from mixrank.core.errors import InputError
 from mixrank.core.options import Scale
-from mixrank.core.study import Study
+from mixrank.core.study import Study, keep_samples
 from mixrank.design.build import Design, build_design
 from mixrank.design.contrasts import read_targets
 from mixrank.design.given import gather
 from mixrank.design.question import Question, ask
-from mixrank.design.samples import align, keep_samples, report_left_out
+from mixrank.design.samples import align, report_left_out
 from mixrank.design.scale import are_log_ratios, settle_scale
 from mixrank.estimate.routes import fit_study
 

@@ -108,8 +108,8 @@ def test_repeated_and_missing_gene_ids_keep_their_rows(logs, sheet, difference):
 def test_a_mismatch_lists_the_names(logs, sheet):
     with pytest.raises(InputError, match=r"Only in the matrix: 's3'\. Only in the sample sheet.*'typo'"):
         compare(logs, sheet.rename(index={"s3": "typo"}))
-    with pytest.raises(InputError, match=r"matrix has 's1'.*have 'other_s1'"):
-        compare(logs, sheet.add_prefix("other_", axis=0))
+    with pytest.raises(InputError, match=r"matrix has 's1'.*have 'others1'"):
+        compare(logs, sheet.add_prefix("other", axis=0))
 
 
 def test_sample_numbers_that_match_nothing_are_not_taken_in_order(logs, sheet):

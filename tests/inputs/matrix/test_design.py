@@ -6,9 +6,14 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
 
-from mixrank import InputError, SetAsideWarning, estimate_effects
+from mixrank import InputError, SetAsideWarning, Study, estimate_effects
 
+AS_GIVEN = {"normalize": False, "sample_weights": False}
 TREATED = ("condition", "treated", "control")
+
+
+def told(effects):
+    return " ".join(step.summary() for step in effects.comparison.steps)
 
 
 @pytest.fixture
@@ -58,11 +63,10 @@ def test_a_foreign_formula_gets_columns_as_they_are_but_no_numbered_batches(shee
                 {"1": 1, "x": at.iloc[:, 0], "treated": at.condition == "treated"}, dtype=float
             )
 
-    effects = fit(sheet.assign(visit=sheet.batch), design=Foreign("visit"), contrast=TREATED)
-    assert_same(effects, fit(design="~ I(batch) + condition", contrast=TREATED))
-    assert "fitted as a slope" in effects.comparison.notes[0]
-    with pytest.raises(InputError, match=r"factor\(batch\)"):
-        fit(design=Foreign("batch"), contrast=TREATED)
+    assert_same(fit(design=Foreign("age"), contrast=TREATED), fit(covariates="age", contrast=TREATED))
+    for name in ("batch", "visit"):
+        with pytest.raises(InputError, match=rf"factor\({name}\)"):
+            fit(sheet.assign(visit=sheet.batch), design=Foreign(name), contrast=TREATED)
 
 
 def test_the_sheets_index_can_be_a_variable(sheet, fit, assert_same):
@@ -82,14 +86,14 @@ def test_levels_under_an_interaction_are_averaged_whatever_the_coding(logs, shee
     means = logs.T.groupby([sheet.condition, sheet.genotype]).mean()
     expected = (means.loc["treated"] - means.loc["control"]).T @ sheet.genotype.value_counts(normalize=True)
     assert_allclose(effects.estimate, expected, atol=1e-12)
-    assert "averaged" in effects.comparison.notes[0]
+    assert "averaged" in told(effects)
     releveled = sheet.assign(genotype=pd.Categorical(sheet.genotype, ["wt", "ko"]))
     assert_same(fit(releveled, design="~ genotype + genotype:condition", contrast=TREATED), effects)
 
 
 def test_a_coefficient_says_what_it_is_measured_from(fit):
-    (note,) = fit(design="~ genotype * condition", coef="condition[T.treated]").comparison.notes
-    assert "genotype = ko, condition = control" in note
+    effects = fit(design="~ genotype * condition", coef="condition[T.treated]")
+    assert "genotype = ko, condition = control" in told(effects)
 
 
 def test_a_slope_is_the_same_in_any_units(logs, sheet, fit):
@@ -102,19 +106,18 @@ def test_a_slope_is_the_same_in_any_units(logs, sheet, fit):
         assert_allclose(other.se * scale, effects.se)
 
 
-@pytest.mark.parametrize("name", ["batch", "DonorID", "x", "day"])
+@pytest.mark.parametrize("name", ["batch", "DonorID"])
 @pytest.mark.parametrize("codes", [(1, 2, 3), (1244.0, 101.0, 1016.0), ("1", "2", "3")])
 def test_numbered_batches_are_categories(sheet, fit, assert_same, name, codes):
     effects = fit(sheet.assign(**{name: codes * 6}), design=f"~ {name} + condition", contrast=TREATED)
     assert_same(effects, fit(sheet.assign(batch=list("abc") * 6), covariates="batch", contrast=TREATED))
-    assert "3 categories" in effects.comparison.notes[0]
+    assert "3 categories" in told(effects)
 
 
 @pytest.mark.parametrize(
     ("term", "options"),
     [
         ("dose", {"contrast": TREATED}),
-        ("patient_age", {"contrast": TREATED}),
         ("I(batch)", {"contrast": TREATED}),
         ("np.log(abs(batch))", {"contrast": TREATED}),
         ("unrepeated", {"contrast": TREATED}),
@@ -122,8 +125,73 @@ def test_numbered_batches_are_categories(sheet, fit, assert_same, name, codes):
     ],
 )
 def test_measurements_stay_numbers(sheet, fit, term, options):
-    sheet = sheet.assign(dose=sheet.batch, patient_age=sheet.batch, unrepeated=np.arange(18) ** 2)
+    sheet = sheet.assign(dose=sheet.batch / 4, unrepeated=np.arange(18) ** 2)
     assert (fit(sheet, design=f"~ {term} + condition", **options).df == 15).all()
+
+
+@pytest.mark.parametrize("name", ["x", "dose", "age", "age_of_patient", "patient_age"])
+def test_recurring_whole_numbers_get_a_question_that_can_be_answered(sheet, fit, assert_same, name):
+    sheet = sheet.assign(**{name: sheet.batch})
+    with pytest.raises(InputError, match=rf"write factor\({name}\) for labels, or I\({name}\)"):
+        fit(sheet, covariates=name, contrast=TREATED)
+    for answer in ("factor({})", "I({})"):
+        expected = fit(design=f"~ {answer.format('batch')} + condition", contrast=TREATED)
+        assert_same(fit(sheet, covariates=[answer.format(name)], contrast=TREATED), expected)
+
+
+def test_numbers_that_count_off_pairs_are_pairs_under_any_name(sheet, fit, assert_same):
+    expected = fit(covariates="factor(pair)", contrast=TREATED)
+    assert_same(fit(sheet.assign(x=sheet.pair), covariates="x", contrast=TREATED), expected)
+
+
+@pytest.mark.parametrize("n", [40, 80, 1000])
+def test_ages_are_a_slope_but_numbered_subjects_never_are(n):
+    rng = np.random.default_rng(n)
+    values, labels = rng.normal(size=(3, n)), rng.random(n) < 0.5
+
+    def fit(name, numbers):
+        samples = pd.DataFrame({name: numbers, "case": labels})
+        return estimate_effects(values, "case", samples=samples, covariates=name, **AS_GIVEN)
+
+    for name in ("age", "age_of_patient", "x"):
+        assert (fit(name, rng.normal(55, 10, n).round()).df == n - 3).all()
+    visits = np.repeat(np.arange(n), rng.integers(2, 5, n))[:n]
+    for codes in (np.arange(n) // 2 + 101, visits + 101, rng.permutation(9000)[visits], rng.integers(1, 13, n)):
+        with pytest.raises(InputError, match="labels"):
+            fit("x", codes)
+
+
+def test_a_subjects_age_counts_once(sheet, fit):
+    ages = sheet.assign(age=sheet.pair**2 + 20)
+    assert "fitted as a slope" in told(fit(ages, covariates="age", block="pair", contrast=TREATED))
+
+
+@pytest.mark.parametrize(
+    "design", ["~ age + genotype + (1 | pair)", "(1|pair) + age + genotype", "~ I(age) + (1|`Pair`) + genotype"]
+)
+def test_a_random_intercept_is_a_block(logs, sheet, fit, assert_same, design):
+    options = {"group": "genotype", "reference": "wt"}
+    expected = fit(covariates="age", block="pair", **options)
+    assert not np.allclose(expected.se, fit(covariates="age", **options).se)
+    assert_same(fit(design=design, **options), expected)
+    assert_same(fit(covariates="age", block=list(sheet.pair), **options), expected)
+    assert_same(estimate_effects(Study(logs, sheet, block="pair"), covariates="age", **options), expected)
+
+
+def test_a_block_with_nothing_to_add_changes_nothing(logs, sheet, fit, assert_same):
+    assert_same(fit(block=list(range(18)), contrast=TREATED), fit(contrast=TREATED))
+    paired = fit(covariates="pair", contrast=TREATED)
+    assert_same(fit(covariates="pair", block=list(sheet.pair), contrast=TREATED), paired)
+    study = Study(logs, sheet, block="pair")
+    assert_same(estimate_effects(study, covariates="pair", contrast=TREATED), paired)
+
+
+@pytest.mark.parametrize("text", [" * ".join, lambda names: f"({' + '.join(names)})^20"])
+def test_a_formula_of_a_million_terms_is_refused_unexpanded(sheet, fit, monkeypatch, text):
+    monkeypatch.setitem(sys.modules, "formulaic", None)
+    names = [f"x{number}" for number in range(20)]
+    with pytest.raises(InputError, match="thousands of terms"):
+        fit(sheet.assign(**dict.fromkeys(names, sheet.age)), design=text(names), coef="x0")
 
 
 def test_two_values_of_a_numeric_column_can_be_compared(logs, sheet, fit):
@@ -166,7 +234,7 @@ def test_redundant_covariates_do_no_harm(sheet, fit, assert_same):
     ("options", "message"),
     [
         ({"design": "~ age + copy + condition", "contrast": TREATED}, "confounded with 'copy',"),
-        ({"design": "~ pair + genotype", "contrast": ("genotype", "ko", "wt")}, "confounded with 'pair',"),
+        ({"design": "~ pair + genotype", "contrast": ("genotype", "ko", "wt")}, "confounded with 'pair',.*block="),
         ({"design": "~ pair + genotype", "coef": "genotype[T.wt]"}, "confounded with 'pair',"),
         (
             {"design": "~ part * condition", "contrast": TREATED},
@@ -185,7 +253,11 @@ def test_redundant_covariates_do_no_harm(sheet, fit, assert_same):
         ({"design": "~ condition +* (", "contrast": TREATED}, "Cannot read the design"),
         ({"design": "~ unknown(age) + condition", "contrast": TREATED}, "Cannot read the design"),
         ({"design": "y ~ condition", "contrast": TREATED}, "left side"),
-        ({"design": "~ condition + (1|pair)", "contrast": TREATED}, "random effect"),
+        ({"design": "~ condition + (age|pair)", "contrast": TREATED}, "random effects"),
+        ({"design": "~ condition + (1|pair) + (1|batch)", "contrast": TREATED}, "There can be one"),
+        ({"design": "~ condition + (1|pair)", "contrast": TREATED, "block": "batch"}, "one random effect"),
+        ({"design": "~ pair + condition", "contrast": TREATED, "block": "pair"}, "both the block and a term"),
+        ({"contrast": TREATED, "block": "copy"}, "only one subject"),
         ({"design": "~ log(batch - 1) + condition", "contrast": TREATED}, "not finite"),
         ({"covariates": "weight", "contrast": TREATED}, "text among its numbers: '>90'"),
         ({"design": "~ condition", "covariates": "age", "contrast": TREATED}, "not both"),
@@ -203,10 +275,10 @@ def test_designs_past_the_limits_are_refused():
     sheet = pd.DataFrame({"a": np.arange(900) // 3, "b": rng.permutation(900) // 3, "age": rng.random(900)})
     values = rng.normal(size=(5, 900))
     with pytest.raises(InputError, match="2,500 columns"):
-        estimate_effects(values, samples=sheet, design="~ a * b + age", coef="age")
+        estimate_effects(values, samples=sheet, design="~ C(a) * C(b) + age", coef="age")
     values[0, 0] = np.nan
     with pytest.raises(InputError, match="limit is 200"):
-        estimate_effects(values, samples=sheet, design="~ a + b + age", coef="age")
+        estimate_effects(values, samples=sheet, design="~ C(a) + C(b) + age", coef="age")
 
 
 def test_groups_and_covariates_load_no_heavy_package():

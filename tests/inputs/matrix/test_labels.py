@@ -64,7 +64,7 @@ def test_unlabelled_samples_are_dropped_and_counted(logs, sheet, assert_same):
         effects = estimate_effects(logs, labels, reference="control")
     assert_same(effects, estimate_effects(logs.iloc[:, 3:], labels[3:], reference="control"))
     assert (effects.comparison.n_case, effects.comparison.n_reference) == (8, 7)
-    assert "3 samples" in effects.comparison.notes[0]
+    assert "3 samples" in effects.comparison.steps[0].summary()
 
 
 def test_other_groups_help_to_estimate_the_variance(logs):
@@ -74,7 +74,7 @@ def test_other_groups_help_to_estimate_the_variance(logs):
     assert_allclose(effects.estimate, groups.mean().loc["c"] - groups.mean().loc["a"], atol=1e-12)
     assert_allclose(effects.se, np.sqrt(groups.var().mean() / 3))
     assert (effects.df == 15).all()
-    assert effects.comparison.notes[0].endswith("variances: 'b'.")
+    assert effects.comparison.steps[0].summary().endswith("variances: 'b'.")
 
 
 def test_genotypes_that_differ_in_letter_case_stay_apart(logs):

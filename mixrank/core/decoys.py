@@ -1,0 +1,68 @@
+"""Rows that a search engine marks as decoys or contaminants."""
+
+from __future__ import annotations
+
+import re
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from mixrank.core.arrays import Flags
+from mixrank.core.identifiers import plain_name
+from mixrank.core.labels import fold
+
+DECOY, CONTAMINANT = "flagged as a decoy", "flagged as a contaminant"
+
+_COLUMNS = {
+    DECOY: re.compile(r"reverse|\w*decoy"),
+    CONTAMINANT: re.compile(r"\w*contaminant"),
+    "identified only by a modification site": re.compile("onlyidentifiedbysite"),
+}
+_PREFIXES = {
+    DECOY: ("REV__", "rev_sp|", "rev_tr|", "DECOY_"),
+    CONTAMINANT: ("CON__", "contam_", "Cont_"),
+}
+_YES = {"+", "true", "yes", "y", "x", "1"}
+_NO = {"", "-", "false", "no", "n", "0"}
+
+
+def is_flag(name: Any) -> bool:
+    """Whether a column's name is one under which tools mark such rows."""
+    return any(pattern.fullmatch(plain_name(name)) for pattern in _COLUMNS.values())
+
+
+def flagged_rows(ids: pd.Index, annotations: pd.DataFrame | None) -> np.ndarray | None:
+    """For each row, why it is not a real measurement, by its id or by a column of marks; None if none is."""
+    found = list(_by_prefix(ids).items())
+    for name, column in () if annotations is None else annotations.items():
+        for cause, pattern in _COLUMNS.items():
+            if pattern.fullmatch(plain_name(name)) and (marked := _marked(column)).any():
+                found.append((cause, marked))
+    if not found:
+        return None
+    causes = np.full(len(ids), "", dtype=object)
+    for cause, flags in reversed(found):
+        causes[flags] = cause
+    return causes
+
+
+def _by_prefix(ids: pd.Index) -> dict[str, Flags]:
+    if ids.dtype.kind not in "OU" or ids.nlevels > 1:
+        return {}
+    # Every prefix has an underscore, and one search for all is far quicker than a test of each id.
+    try:
+        text = "\n".join(["", *ids.tolist()])
+    except TypeError:
+        text = "\n".join(["", *map(str, ids)])
+    return {
+        cause: np.array([str(name).startswith(prefixes) for name in ids.tolist()])
+        for cause, prefixes in _PREFIXES.items()
+        if any("\n" + prefix in text for prefix in prefixes)
+    }
+
+
+def _marked(column: pd.Series) -> Flags:
+    codes, marks = pd.factorize(column)
+    spelt = list(map(fold, marks))
+    return np.array([mark in _YES for mark in spelt] + [False])[codes] & (set(spelt) <= _YES | _NO)
