@@ -23,6 +23,7 @@ _PREFIXES = {
     DECOY: ("REV__", "rev_sp|", "rev_tr|", "DECOY_"),
     CONTAMINANT: ("CON__", "contam_", "Cont_"),
 }
+_ANY_PREFIX = re.compile(f"\n(?:{'|'.join(re.escape(p) for own in _PREFIXES.values() for p in own)})")
 _YES = {"+", "true", "yes", "y", "x", "1"}
 _NO = {"", "-", "false", "no", "n", "0"}
 
@@ -50,16 +51,15 @@ def flagged_rows(ids: pd.Index, annotations: pd.DataFrame | None) -> np.ndarray 
 def _by_prefix(ids: pd.Index) -> dict[str, Flags]:
     if ids.dtype.kind not in "OU" or ids.nlevels > 1:
         return {}
-    # Every prefix has an underscore, and one search for all is far quicker than a test of each id.
-    try:
-        text = "\n".join(["", *ids.tolist()])
+    names = np.asarray(ids.array).tolist()
+    try:  # One search of all ids is far quicker than a test of each.
+        text = "\n" + "\n".join(names)
     except TypeError:
-        text = "\n".join(["", *map(str, ids)])
-    return {
-        cause: np.array([str(name).startswith(prefixes) for name in ids.tolist()])
-        for cause, prefixes in _PREFIXES.items()
-        if any("\n" + prefix in text for prefix in prefixes)
-    }
+        names = list(map(str, names))
+        text = "\n" + "\n".join(names)
+    if not _ANY_PREFIX.search(text):
+        return {}
+    return {cause: np.array([name.startswith(own) for name in names]) for cause, own in _PREFIXES.items()}
 
 
 def _marked(column: pd.Series) -> Flags:

@@ -112,18 +112,25 @@ def tidy_labels(labels: pd.Series, named: Sequence[Any] = ()) -> pd.Series:
 
     `named` holds the groups that the caller asked to compare. A Categorical keeps its order.
     """
-    given = labels.astype("category")
-    spelt = [spell(level) for level in given.cat.categories]
-    codes = given.cat.codes.to_numpy()
+    given = labels.array
+    if isinstance(given, pd.Categorical):
+        codes, found = given.codes, given.categories
+    else:
+        codes, found = pd.factorize(labels.to_numpy() if labels.dtype == object else labels)
+        with suppress(TypeError):  # Labels of several types may have no order.
+            order = np.array(sorted(range(len(found)), key=list(found).__getitem__), dtype=np.intp)
+            codes, found = np.append(np.argsort(order), -1)[codes], found[order]
+    spelt = list(map(spell, found))
     counts: Counter[str] = Counter()
     for label, count in zip(spelt, np.bincount(codes[codes >= 0], minlength=len(spelt)), strict=True):
         if label and count:
             counts[label] += int(count)
     usual = _usual_spellings(counts, named)
-    levels = pd.Index(list(dict.fromkeys(usual[label] for label in spelt if label in usual)), dtype=object)
-    recoded = np.append(levels.get_indexer([usual.get(label) for label in spelt]), -1)
-    tidy = pd.Categorical.from_codes(recoded[codes], levels, ordered=given.cat.ordered)
-    return pd.Series(tidy, index=labels.index, name=labels.name)
+    levels: dict[str, int] = {}
+    recoded = [levels.setdefault(usual[label], len(levels)) if label in usual else -1 for label in spelt]
+    dtype = pd.CategoricalDtype(pd.Index(list(levels), dtype=object), getattr(given, "ordered", False))
+    tidy = pd.Categorical.from_codes(np.array([*recoded, -1])[codes], dtype=dtype, validate=False)
+    return pd.Series(tidy, index=labels.index, name=labels.name, copy=False)
 
 
 def choose_levels(labels: pd.Series, case: Any, reference: Any) -> tuple[pd.Series, str, str]:

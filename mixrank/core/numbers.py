@@ -29,8 +29,7 @@ def holds_numbers(column: pd.Series) -> bool:
 
 def numeric_matrix(frame: pd.DataFrame) -> pd.DataFrame:
     """The same genes x samples matrix as one numeric array, without a copy if it is one already."""
-    dtypes = set(frame.dtypes)
-    if all(isinstance(dtype, np.dtype) and dtype.kind in "iuf" for dtype in dtypes):
+    if all(isinstance(dtype, np.dtype) and dtype.kind in "iuf" for dtype in frame.dtypes.to_numpy()):
         return pd.DataFrame(frame.to_numpy(), frame.index, frame.columns, copy=False)
     values = np.empty(frame.shape, order="F")
     for position, (sample, column) in enumerate(frame.items()):

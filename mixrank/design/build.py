@@ -59,7 +59,6 @@ def build_design(question: Question, used: Flags, stratum: str | None = None) ->
     for row, target in enumerate(targets.values()):
         contrasts[row] = _weights(model, target)
     check = check_contrasts(model.matrix, contrasts)
-    blocks, unreplicated = _blocks(question, used, model.matrix, contrasts, check.rank)
 
     comparisons, slopes = {}, {}
     for row, (name, target) in enumerate(targets.items()):
@@ -68,11 +67,6 @@ def build_design(question: Question, used: Flags, stratum: str | None = None) ->
         if not check.estimable[row]:
             why = obstacle(model.table, model.matrix, model.names, contrasts[row], target)
             skipped[name] = f"Cannot estimate {comparison.label}: {why}"
-        elif unreplicated[row]:
-            skipped[name] = (
-                f"Cannot estimate {comparison.label}: each group has only one subject in `block`, so their "
-                "effects cannot be told apart. Add subjects."
-            )
         else:
             comparisons[name] = comparison
             slopes |= {name: slope} if slope else {}
@@ -85,7 +79,7 @@ def build_design(question: Question, used: Flags, stratum: str | None = None) ->
             remedy += ", or leave out a term"
         raise InputError(f"{cause}: no residual degrees of freedom are left to measure the noise. {remedy}.")
 
-    answered = check.estimable & ~unreplicated
+    answered = check.estimable
     contrasts = contrasts if answered.all() else contrasts[answered]
     levels = list(compress(comparisons, check.measures_level[answered]))
     groups, names = model.groups(contrasts)
@@ -96,7 +90,7 @@ def build_design(question: Question, used: Flags, stratum: str | None = None) ->
         groups,
         names,
         model.n_means,
-        blocks,
+        _blocks(question, used),
         used,
         slopes,
         levels,
@@ -159,19 +153,8 @@ def _comparison(
     return comparison, slope
 
 
-def _blocks(
-    question: Question, used: Flags, matrix: Floats, contrasts: Floats, rank: int
-) -> tuple[Ints | None, Flags]:
-    """Each sample's subject, if their variance can be measured; and the contrasts that needed it in vain."""
-    unreplicated = np.zeros(len(contrasts), dtype=bool)
+def _blocks(question: Question, used: Flags) -> Ints | None:
     if question.subjects is None:
-        return None, unreplicated
+        return None
     subjects, codes = np.unique(question.subjects.codes[used], return_inverse=True)
-    if len(subjects) == len(codes):
-        return None, unreplicated
-    if len(subjects) <= rank:
-        with_subjects = np.hstack([codes[:, None] == np.arange(len(subjects)), matrix])
-        check = check_contrasts(with_subjects, np.pad(contrasts, ((0, 0), (len(subjects), 0))))
-        if check.rank == rank:  # The design has a mean for each subject already.
-            return None, ~check.estimable
-    return codes, unreplicated
+    return codes if len(subjects) < len(codes) else None

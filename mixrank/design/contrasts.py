@@ -122,7 +122,8 @@ def read_targets(
     ):
         raise InputError("`groups` chooses levels of `group`. Pass it without `case`, `contrast` or `coef`.")
 
-    levels = Finder(() if group is None else map(spell, samples[group].dropna().unique()))
+    weighted = group is not None and any(isinstance(target, Weights) for target in asked.values())
+    levels = Finder(map(spell, samples[group].dropna().unique()) if weighted else ())
     targets: dict[str, Target | EachLevel] = {}
     for name, target in asked.items():
         if target is None:

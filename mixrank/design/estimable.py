@@ -6,7 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mixrank.core.arrays import Flags, Floats, Ints
+from mixrank.core.arrays import Flags, Floats
+from mixrank.linear.basis import disjoint_indicators
 
 _DEPENDENT = 1e-9
 """Columns of unit length depend on each other if a combination of them is shorter than this."""
@@ -21,8 +22,8 @@ class Checked(NamedTuple):
 
 
 def check_contrasts(matrix: Floats, contrasts: Floats) -> Checked:
-    members, absorbed = _disjoint_indicators(matrix)
-    others = np.setdiff1d(np.arange(matrix.shape[1]), absorbed)
+    members, absorbed = disjoint_indicators(matrix)
+    others = np.delete(np.arange(matrix.shape[1]), absorbed)
     columns = np.column_stack([matrix[:, others], np.ones(len(matrix))])
     lengths = np.linalg.norm(columns[:, :-1], axis=0)
     lengths[lengths == 0] = 1
@@ -46,17 +47,3 @@ def check_contrasts(matrix: Floats, contrasts: Floats) -> Checked:
     scale = np.abs(on_means).sum(axis=1) + np.abs(seen / singular[kept]).sum(axis=1)
     rank = len(absorbed) + int(kept.sum())
     return Checked(estimable & contrasts.any(axis=1), np.abs(shift) > 1e-6 * scale, rank)
-
-
-def _disjoint_indicators(matrix: Floats) -> tuple[Ints, Ints]:
-    """Indicator columns that share no sample, smallest first; and each sample's among them, or -1."""
-    ones = matrix == 1
-    sizes = ones.sum(axis=0)
-    indicators = np.flatnonzero((sizes > 0) & (sizes + (matrix == 0).sum(axis=0) == len(matrix)))
-    members = np.full(len(matrix), -1)
-    absorbed: list[int] = []
-    for column in indicators[np.argsort(sizes[indicators], kind="stable")]:
-        if (members[ones[:, column]] < 0).all():
-            members[ones[:, column]] = len(absorbed)
-            absorbed.append(column)
-    return members, np.array(absorbed, dtype=np.intp)

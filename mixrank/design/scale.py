@@ -30,6 +30,8 @@ _FAR_ABOVE_ZERO = {"log": 4.0, "linear": 1000.0}
 def settle_scale(study: Study, scale: str | None, used: Flags) -> Study:
     """The study with its scale, judged by the samples `used`, and NaN where zero means "not measured"."""
     stated = scale or study.scale or ("log" if study.units == SD_UNITS else None)
+    if scale and study.scale and fold(scale) != study.scale:
+        study = replace(study, units=None)  # The reader's units went with its scale.
     values = study.values.to_numpy()
     # Scaling was done over all samples, so it shows best before any is left out.
     if study.units is None and fold(stated or "log") == "log" and is_standardised(values):

@@ -27,6 +27,7 @@ _LABELS = re.compile(
     r"(animal|batch|block|cage|chip|donor|individual|lane|litter|mouse|pair|patient|plate|rep|replicate|run"
     r"|site|subject)(id|no|number)?|id"
 )
+_NUMBER_START = re.compile(r"\s*[-+.]*\d")
 
 
 def read_variables(
@@ -52,7 +53,7 @@ def read_variables(
             read[name] = raw if in_r else _read_covariate(raw)
         if read[name].dtype.kind in "iuf" and not (function or any(t.is_slope_of(name) for t in weighted)):
             undeclared.append(name)
-        elif read[name].dtype == "category" and _merged_spellings(raw, read[name]):
+        elif isinstance(read[name].dtype, pd.CategoricalDtype) and _merged_spellings(raw, read[name]):
             steps.append(SpellingsMerged(str(name)))
 
     units = [column for name, column in read.items() if column.dtype.kind == "O" and name not in compared]
@@ -99,10 +100,11 @@ def _enclosing_function(formula: Formula, column: Any) -> str | None:
 
 def _read_covariate(column: pd.Series) -> pd.Series:
     """The column as numbers if it holds any, or else as tidied categories."""
-    if column.dtype.kind in "bmM" or isinstance(column.dtype, pd.CategoricalDtype):
+    declared = column.dtype.kind in "bmM" or isinstance(column.dtype, pd.CategoricalDtype)
+    if declared or not any(_NUMBER_START.match(str(value)) for value in column.tolist()):
         return tidy_labels(column)
     numbers, text = parse_numbers(column)
-    if text.empty and not any(isinstance(value, bool | np.bool_) for value in column):
+    if text.empty:
         return numbers.where(np.isfinite(numbers))
     if numbers.count() > len(text) and numbers.nunique() > 5:
         raise InputError(

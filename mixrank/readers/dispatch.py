@@ -5,6 +5,7 @@ from __future__ import annotations
 import inspect
 import os
 from collections.abc import Callable
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -73,7 +74,7 @@ def _opened(data: Any, options: dict[str, Any], many: bool) -> tuple[Any, dict[s
 def _reader_for(data: Any, compares_samples: bool, many: bool) -> tuple[str, Callable[..., Any]]:
     packages = _packages(data)
     if isinstance(data, EffectSet if many else Effects):
-        return "Effects", lambda effects: effects
+        return "Effects", _as_they_are
     if "mudata" in packages:
         raise InputError(
             f"A MuData holds several modalities: {', '.join(map(repr, data.mod))}. Pass one of them, as in "
@@ -99,6 +100,11 @@ def _reader_for(data: Any, compares_samples: bool, many: bool) -> tuple[str, Cal
     )
 
 
+def _as_they_are(effects: Effects | EffectSet) -> Effects | EffectSet:
+    return effects
+
+
+@cache
 def _options_of(reader: Callable[..., Any]) -> set[str]:
     """A reader that passes its options on says where to, with `functools.wraps`, or checks them itself."""
     takes = inspect.signature(reader).parameters

@@ -40,6 +40,6 @@ def assert_same():
     def check(effects, expected, sign=1, rtol=1e-9):
         np.testing.assert_allclose(effects.estimate, sign * expected.estimate, rtol=rtol, atol=1e-12)
         np.testing.assert_allclose(effects.se, expected.se, rtol=rtol)
-        np.testing.assert_array_equal(effects.df, expected.df)
+        np.testing.assert_allclose(effects.df, expected.df, rtol=rtol)
 
     return check

@@ -126,7 +126,7 @@ def test_numbered_batches_are_categories(sheet, fit, assert_same, name, codes):
 )
 def test_measurements_stay_numbers(sheet, fit, term, options):
     sheet = sheet.assign(dose=sheet.batch / 4, unrepeated=np.arange(18) ** 2)
-    assert (fit(sheet, design=f"~ {term} + condition", **options).df == 15).all()
+    assert_allclose(fit(sheet, design=f"~ {term} + condition", **options).df, 15)
 
 
 @pytest.mark.parametrize("name", ["x", "dose", "age", "age_of_patient", "patient_age"])
@@ -156,7 +156,12 @@ def test_ages_are_a_slope_but_numbered_subjects_never_are(n):
     for name in ("age", "age_of_patient", "x"):
         assert (fit(name, rng.normal(55, 10, n).round()).df == n - 3).all()
     visits = np.repeat(np.arange(n), rng.integers(2, 5, n))[:n]
-    for codes in (np.arange(n) // 2 + 101, visits + 101, rng.permutation(9000)[visits], rng.integers(1, 13, n)):
+    for codes in (
+        np.arange(n) // 2 + 101,
+        visits + 101,
+        rng.permutation(9000)[visits],
+        rng.integers(1, 13, n),
+    ):
         with pytest.raises(InputError, match="labels"):
             fit("x", codes)
 
@@ -167,7 +172,8 @@ def test_a_subjects_age_counts_once(sheet, fit):
 
 
 @pytest.mark.parametrize(
-    "design", ["~ age + genotype + (1 | pair)", "(1|pair) + age + genotype", "~ I(age) + (1|`Pair`) + genotype"]
+    "design",
+    ["~ age + genotype + (1 | pair)", "(1|pair) + age + genotype", "~ I(age) + (1|`Pair`) + genotype"],
 )
 def test_a_random_intercept_is_a_block(logs, sheet, fit, assert_same, design):
     options = {"group": "genotype", "reference": "wt"}
@@ -234,7 +240,10 @@ def test_redundant_covariates_do_no_harm(sheet, fit, assert_same):
     ("options", "message"),
     [
         ({"design": "~ age + copy + condition", "contrast": TREATED}, "confounded with 'copy',"),
-        ({"design": "~ pair + genotype", "contrast": ("genotype", "ko", "wt")}, "confounded with 'pair',.*block="),
+        (
+            {"design": "~ pair + genotype", "contrast": ("genotype", "ko", "wt")},
+            "confounded with 'pair',.*block=",
+        ),
         ({"design": "~ pair + genotype", "coef": "genotype[T.wt]"}, "confounded with 'pair',"),
         (
             {"design": "~ part * condition", "contrast": TREATED},

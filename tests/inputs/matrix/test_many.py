@@ -4,6 +4,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 from mixrank import InputError, estimate_effects
+from mixrank.design.formula import MainEffects
 from mixrank.readers.dispatch import read_effect_set
 
 AS_GIVEN = {"normalize": False, "sample_weights": False}
@@ -116,12 +117,13 @@ def test_subjects_that_recur_across_strata_correlate_them(paired):
     assert_allclose(found.correlation, observed, atol=0.06)
 
 
-def test_thousands_of_groups_need_no_model_matrix_each():
-    labels = np.repeat(np.arange(3000), 2)
-    values = np.random.default_rng(0).normal(8, 1, (20, 6000))
+def test_hundreds_of_groups_share_one_model_matrix(monkeypatch):
+    monkeypatch.delattr(MainEffects, "model_matrix")
+    labels = np.repeat(np.arange(600), 2)
+    values = np.random.default_rng(0).normal(8, 1, (20, 1200))
     found = read_effect_set(values, {"group": labels, "reference": 0, **AS_GIVEN})
-    assert len(found) == 2999
-    assert_allclose(found["2999"].estimate, values[:, -2:].mean(axis=1) - values[:, :2].mean(axis=1))
+    assert len(found) == 599
+    assert_allclose(found["599"].estimate, values[:, -2:].mean(axis=1) - values[:, :2].mean(axis=1))
 
 
 @pytest.mark.parametrize(

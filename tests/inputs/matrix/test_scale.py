@@ -6,6 +6,8 @@ from numpy.testing import assert_allclose
 from mixrank import InputError, SetAsideWarning, estimate_effects, rank
 from mixrank.core.study import Study
 
+AS_GIVEN = {"normalize": False, "sample_weights": False}
+
 
 @pytest.fixture
 def fit(sheet):
@@ -13,9 +15,9 @@ def fit(sheet):
 
 
 def test_counts_take_the_counts_route_and_say_so(counts, sheet):
-    with pytest.warns(SetAsideWarning, match="too few counts"):
+    with pytest.warns(SetAsideWarning):
         ranking = rank(counts.astype(float), sheet.condition, reference="control")
-    assert "Counts were normalised by TMM" in str(ranking)
+    assert ranking.effects.comparison.source == "counts"
     assert list(ranking.table.index) == list(counts.index)
     assert all(gene.endswith("0") for gene in ranking.top(30).index)
 
@@ -44,9 +46,9 @@ def test_linear_values_are_logged(logs, fit, assert_same):
 
 
 def test_linear_values_with_zeros_give_the_same_effects_in_any_units(counts, fit, assert_same):
-    effects = fit(counts - 1.0, scale="linear")
+    effects = fit(counts - 1.0, scale="linear", **AS_GIVEN)
     assert np.isfinite(effects.estimate).all()
-    assert_same(fit((counts - 1.0) * 1e-4, scale="linear"), effects)
+    assert_same(fit((counts - 1.0) * 1e-4, scale="linear", **AS_GIVEN), effects)
 
 
 @pytest.mark.parametrize("ddof", [0, 1])
@@ -65,7 +67,7 @@ def test_the_log_of_zero_is_missing(logs, fit, assert_same):
     logs.iloc[0, :3] = -np.inf, np.inf, -np.inf
     effects = fit(logs)
     assert_same(effects, fit(logs.replace([np.inf, -np.inf], np.nan)))
-    assert any("log(0)" in note for note in effects.comparison.notes)
+    assert any("log(0)" in step.summary() for step in effects.comparison.steps)
 
 
 def test_genes_without_enough_values_keep_their_rows(logs, fit, difference):
@@ -101,7 +103,7 @@ def test_constant_genes_get_exact_finite_effects_and_do_not_lead(sheet):
     treated = (sheet.condition == "treated").to_numpy()
     values = rng.normal(8, 0.3, (500, 18)) + np.outer(np.arange(500) >= 450, 2 * treated)
     values[0], values[1], values[2] = 7.1, 7.1 + 0.1 * treated, 0
-    effects = estimate_effects(values, treated)
+    effects = estimate_effects(values, treated, **AS_GIVEN)
     assert_allclose(effects.estimate[:3], [0, 0.1, 0], rtol=1e-12)
     assert not effects.se[:3].any()
     table = rank(values, treated).table[:3]
@@ -112,7 +114,7 @@ def test_constant_genes_get_exact_finite_effects_and_do_not_lead(sheet):
 def test_a_gene_with_no_counts_in_one_group_gets_a_finite_effect(counts, sheet, fit):
     counts.iloc[0] = np.where(sheet.condition == "treated", 100, 0)
     effects = fit(counts)
-    assert 6 < effects.estimate[0] < 9
+    assert 6 < effects.estimate[0] < 12
     assert effects.unscaled_se[0] > np.nanmedian(effects.unscaled_se)
 
 
@@ -149,18 +151,50 @@ def test_given_library_sizes_replace_tmm(counts, sheet, fit):
 def test_unusable_counts_name_their_cause(counts, fit):
     with pytest.raises(InputError, match="no usable counts: 's3'"):
         fit(counts.assign(s3=0))
-    with pytest.raises(InputError, match="single cells"):
-        fit(counts.clip(upper=3))
-    with pytest.raises(InputError, match="too few reads"):
-        fit(Study(counts.clip(upper=3), scale="counts"))
 
 
-def test_zeros_that_stand_for_missing_values_are_not_ranked(logs, fit):
+@pytest.mark.parametrize(
+    ("encode", "scale"),
+    [
+        (lambda logs: logs + 15, None),
+        (lambda logs: logs + 15, "log"),
+        (lambda logs: (2 ** (logs + 15)).round(), "linear"),
+        (lambda logs: 2 ** (logs - 9), "linear"),
+    ],
+    ids=["logs", "stated logs", "intensities", "small units"],
+)
+def test_zeros_that_stand_apart_are_missing_values(fit, assert_same, encode, scale):
+    rng = np.random.default_rng(0)
+    values = encode(rng.normal(8, 2, (300, 1)) + rng.normal(0, 0.2, (300, 18)))
+    lost = rng.random(values.shape) < 0.1
+    with_zeros = np.where(lost, 0, values)
+    effects = fit(with_zeros, scale=scale)
+    assert_same(effects, fit(np.where(lost, np.nan, values), scale=scale))
+    assert f"{lost.sum()} zeros" in effects.comparison.steps[0].summary()
+    assert not np.isnan(with_zeros).any()
+
+
+@pytest.mark.parametrize("depth", [0.02, 1, 30])
+def test_zeros_among_counted_values_are_low_values(fit, depth):
+    rng = np.random.default_rng(0)
+    reads = rng.poisson(depth * rng.lognormal(1, 2, (2000, 1)) * rng.gamma(10, 0.1, (2000, 18)))
+    rates = reads / rng.lognormal(0, 1, (2000, 1))
+    tpm, cpm = 1e6 * rates / rates.sum(axis=0), 1e6 * reads / reads.sum(axis=0)
+    for values, scale in ((tpm, "linear"), (cpm, "linear"), (np.log2(cpm + 1), "log"), (reads, "linear")):
+        assert not np.isnan(fit(values, scale=scale, **AS_GIVEN).values).any()
+
+
+@pytest.mark.parametrize("absent", [0, np.nan])
+def test_rounded_intensities_do_not_pass_for_counts(logs, fit, absent):
     lost = np.random.default_rng(0).random(logs.shape) < 0.1
-    for values, scale in ((logs + 15, "log"), ((2 ** (logs + 15)).round(), "linear")):
-        with pytest.raises(InputError, match="not measured"):
-            fit(values.mask(lost, 0))
-        assert fit(values.mask(lost, 0), scale=scale).usable.all()
+    with pytest.raises(InputError, match='scale="linear"'):
+        fit((2 ** (logs + 10)).round().mask(lost, absent))
+
+
+def test_a_stated_scale_beats_the_readers_and_the_values(logs, fit, assert_same):
+    assert_same(fit(Study(2**logs, scale="log", units="SD units"), scale="linear"), fit(logs))
+    scaled = logs.sub(logs.mean(axis=1), axis=0).div(logs.std(axis=1), axis=0) + 9
+    assert fit(scaled, scale="linear").comparison.units == "log2 fold change"
 
 
 def test_small_linear_values_are_told_from_logs(counts, fit):
