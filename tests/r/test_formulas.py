@@ -1,11 +1,16 @@
 """R formulas, against what limma makes of the same formula."""
 
+from functools import partial
+
 import pytest
 from numpy.testing import assert_allclose
 
-from mixrank import InputError, estimate_effects
+import mixrank
+from mixrank import InputError
 
 pytestmark = pytest.mark.r
+
+estimate_effects = partial(mixrank.estimate_effects, normalize=False, sample_weights=False)
 
 HIGH = ("condition", "high", "untreated")
 

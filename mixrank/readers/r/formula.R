@@ -59,15 +59,19 @@ model_rows <- function(formula, samples, at) {
   if (!is.null(attr(terms, "offset"))) {
     stop("offset() is not supported. Leave it out.")
   }
+  # R cannot code a factor of one level, as the stratum is within itself. It is a constant.
+  constant <- vapply(frame, function(x) (is.factor(x) || is.character(x)) && nlevels(factor(x)) == 1L, logical(1L))
+  levels <- stats::.getXlevels(terms, frame)
+  frame[constant] <- 1
   model <- stats::model.matrix(terms, frame)
   if (is.null(at)) {
     return(model)
   }
   # `at` may hold one level only, so terms such as relevel(factor(x), "a") must see `samples` too.
   both <- lapply(stats::setNames(nm = names(samples)), function(name) join_columns(samples[[name]], at[[name]]))
-  levels <- stats::.getXlevels(terms, frame)
   # model.frame() warns that it drops the factors' contrasts, which `contrasts.arg` puts back.
   frame <- suppressWarnings(stats::model.frame(terms, both, na.action = stats::na.pass, xlev = levels))
+  frame[constant] <- 1
   rows <- stats::model.matrix(terms, frame, contrasts.arg = attr(model, "contrasts"))
   own <- seq_len(nrow(model))
   if (!isTRUE(all.equal(as.vector(rows[own, ]), as.vector(model)))) {

@@ -20,16 +20,17 @@ test_that("formulas, model matrices and limma's objects agree", {
   model <- model.matrix(~ factor(batch) + I(age.years / 10) + condition, sheet)
   fit <- limma::eBayes(limma::lmFit(logs, model), trend = TRUE)
   design <- ~ factor(batch) + I(age.years / 10) + condition
+  as_given <- function(...) mixRank(..., normalize = FALSE, sample_weights = FALSE)
   results <- list(
     mixRank(fit, coef = 5),
     mixRank(limma::lmFit(logs, model), coef = "conditiondrug"),
     mixRank(limma::topTable(fit, 5, Inf, sort.by = "none")),
-    mixRank(methods::new("EList", list(E = logs, design = model)), coef = 5),
-    mixRank(logs, design = model, contrast = c(0, 0, 0, 0, 1)),
-    mixRank(logs, design = model, contrast = c(conditiondrug = 1)),
-    mixRank(logs, design, samples = sheet, coef = 5),
-    mixRank(logs, design = design, samples = sheet, contrast = c("condition", "drug", "untreated")),
-    mixRank(logs, "condition", design = design, samples = sheet)
+    as_given(methods::new("EList", list(E = logs, design = model)), coef = 5),
+    as_given(logs, design = model, contrast = c(0, 0, 0, 0, 1)),
+    as_given(logs, design = model, contrast = c(conditiondrug = 1)),
+    as_given(logs, design, samples = sheet, coef = 5),
+    as_given(logs, design = design, samples = sheet, contrast = c("condition", "drug", "untreated")),
+    as_given(logs, "condition", design = design, samples = sheet)
   )
   for (result in results) {
     expect_equal(result$effect / result$se, unname(fit$t[, 5]), tolerance = 1e-6)
