@@ -61,7 +61,10 @@ def answer(ranking: Ranking) -> list[str]:
         ]
     up = np.count_nonzero(ranking.columns["pm"][rows] > 0)
     count = "1 gene is" if len(rows) == 1 else f"{len(rows):,} genes are"
-    return [f"{count} confident {rate} ({up:,} up, {len(rows) - up:,} down).", f"About {quality}"]
+    ways = (
+        f"{up:,} up, {len(rows) - up:,} down" if ranking.direction == "both" else f"{ranking.direction} only"
+    )
+    return [f"{count} confident {rate} ({ways}).", f"About {quality}"]
 
 
 def doubts(ranking: Ranking, *, hide_samples: bool = False) -> list[str]:

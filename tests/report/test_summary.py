@@ -18,7 +18,7 @@ def test_the_answer_comes_first_and_agrees_with_the_table(direction):
     first, second, *rest = summary.sentences(ranking)
     pm = ranking.confident()["pm"]
     assert first.startswith(f"{len(pm)} genes are confident")
-    assert f"({(pm > 0).sum()} up, {(pm < 0).sum()} down)" in first
+    assert (f"{(pm > 0).sum()} up, {(pm < 0).sum()} down" if direction == "both" else direction) in first
     assert second.startswith(f"About {ranking.expected_hits():.0f} of the top 30")
     assert sum("adjusted p-value" in line for line in rest) == 1
 
