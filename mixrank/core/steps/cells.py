@@ -154,13 +154,15 @@ class AgainstEachGroup(Step):
 class CellsSummed(Step):
     by: str
     min_cells: int
+    floored: bool
 
     def summary(self) -> str:
         return f"Samples are the replicates: the cells' counts were summed by {self.by}."
 
     def methods(self) -> str:
         least = f", and sums of fewer than {self.min_cells} cells were left out" * (self.min_cells > 1)
-        return f"The cells' counts were summed by {self.by}{least}."
+        floor = " A gene's variance was moderated towards no less than the scatter among its cells implies."
+        return f"The cells' counts were summed by {self.by}{least}.{floor * self.floored}"
 
 
 @dataclass(frozen=True)

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
 from itertools import pairwise, product
@@ -12,6 +13,7 @@ import numpy as np
 from scipy import sparse
 
 from mixrank.core.arrays import Ints
+from mixrank.core.errors import InputError
 from mixrank.core.workers import in_dask, in_threads
 from mixrank.readers.cells.expression import Expression
 
@@ -54,7 +56,10 @@ class Pass:
         n_rows, n_columns = matrix.shape
         all_rows, all_columns = slice(0, n_rows), slice(0, n_columns)
         layout = getattr(matrix, "format", "dense")
-        stored = np.full(n_rows, n_columns) if layout == "dense" else np.diff(_part(matrix, "indptr")[:])
+        with _reading(expression):
+            stored = np.full(n_rows, n_columns) if layout == "dense" else np.diff(_part(matrix, "indptr")[:])
+            if len(stored) != matrix.shape[layout == "csc"] or stored.min() < 0:
+                raise ValueError("its index is out of order")
         if layout == "csc":
             return cls(expression, [(all_rows, span) for span in _cut(stored, BLOCK_VALUES)])
         if isinstance(matrix, np.ndarray) or sparse.issparse(matrix):
@@ -108,7 +113,9 @@ class Pass:
         matrix, chosen = self.expression.matrix, self.expression.rows
         rows, columns = span
         if isinstance(rows, slice):
-            return _crop(_load(matrix, rows, columns), span, chosen, self.expression.columns)
+            with _reading(self.expression):
+                values = _load(matrix, rows, columns)
+            return _crop(values, span, chosen, self.expression.columns)
         values = matrix[rows if chosen is None else chosen[rows]]
         return _crop(values, span, None, self.expression.columns)
 
@@ -159,8 +166,26 @@ def _load(matrix: Any, rows: slice, columns: slice) -> Any:
     span, kind = (columns, sparse.csc_array) if matrix.format == "csc" else (rows, sparse.csr_array)
     pointer = _part(matrix, "indptr")[span.start : span.stop + 1]
     data, indices = (_part(matrix, name)[pointer[0] : pointer[-1]] for name in ("data", "indices"))
+    if len(data) != pointer[-1] - pointer[0]:
+        raise ValueError("it holds fewer values than it lists")
     pointer = (pointer - pointer[0]).astype(np.promote_types(indices.dtype, np.int32))
-    return kind((data, indices, pointer), shape=(rows.stop - rows.start, columns.stop - columns.start))
+    block = kind((data, indices, pointer), shape=(rows.stop - rows.start, columns.stop - columns.start))
+    if not sparse.issparse(matrix):
+        block.check_format()  # scipy trusts the indices, and a damaged one would crash it.
+    return block
+
+
+@contextmanager
+def _reading(expression: Expression) -> Iterator[None]:
+    """HDF5, zarr and their codecs each have their own errors for a damaged file."""
+    try:
+        yield
+    except Exception as error:
+        if isinstance(error, MemoryError) or _is_dask(expression.matrix):
+            raise
+        raise InputError(
+            f"Cannot read {expression.name}: {error}. Its file is damaged or closed; open an intact copy."
+        ) from error
 
 
 def _part(matrix: Any, name: str) -> Any:

@@ -108,7 +108,9 @@ def _from_one_study(source: Pseudobulk | Study, request: Request, pairs: dict[st
         if pair in obstacles or name not in found:
             skipped[key] = obstacles.get(pair) or found.skipped.get(name, f"{pair.case!r} has no samples.")
         else:
-            effects[key] = found[name]
+            effects[key] = (
+                source.with_cells(found[name], pair) if isinstance(source, Pseudobulk) else found[name]
+            )
     if not effects:
         raise InputError(next(iter(skipped.values())))
     correlation = found.correlation

@@ -26,14 +26,7 @@ _SPREAD = 0.3
 
 def log_ratio(case: Side, reference: Side, *, centre: bool) -> Contrast:
     """In natural logs. With `centre`, relative to the typical gene rather than to the cells' totals."""
-    sides = (case, reference)
-    own = [np.fmax(side.variance / side.total, 1) for side in sides]
-    # A side's own dispersion is too low where it happens to lack the few cells that hold most counts; the
-    # common one is too low where it happens to have them. The part beyond Poisson grows with depth.
-    excess = (case.variance + reference.variance - case.total - reference.total) / (
-        case.total * case.cell_depth + reference.total * reference.cell_depth
-    )
-    d1, d2 = (np.maximum(d, 1 + excess * side.cell_depth) for d, side in zip(own, sides, strict=True))
+    own, (d1, d2) = _dispersions(case, reference)
     level = (case.total + reference.total) / (case.depth + reference.depth)
 
     shift, shift_variance = _centre(case, reference, d1, d2, level) if centre else (None, 0.0)
@@ -52,6 +45,28 @@ def log_ratio(case: Side, reference: Side, *, centre: bool) -> Contrast:
     least = 1 / np.maximum(count1, expected1) + 1 / np.maximum(count2, expected2)
     se = np.sqrt(np.maximum(variance, least) + shift_variance)
     return Contrast(estimate, se, case.df + reference.df, level, shift)
+
+
+def excess_se(case: Side, reference: Side) -> Floats:
+    """The part of the log ratio's standard error that is not Poisson: which cells happened to be drawn."""
+    level = (case.total + reference.total) / (case.depth + reference.depth)
+    parts = zip(_dispersions(case, reference)[1], (case, reference), strict=True)
+    return np.sqrt(sum((d - 1) / np.maximum(side.total, level * side.depth) for d, side in parts))
+
+
+def _dispersions(case: Side, reference: Side) -> tuple[list[Floats], list[Floats]]:
+    """Each side's own, and the larger of that and the common one.
+
+    The first is too low where a side happens to lack the few cells that hold most counts; the common one is
+    too low where it happens to have them.
+    """
+    sides = (case, reference)
+    own = [np.fmax(side.variance / side.total, 1) for side in sides]
+    # The part beyond Poisson grows with depth.
+    excess = (case.variance + reference.variance - case.total - reference.total) / (
+        case.total * case.cell_depth + reference.total * reference.cell_depth
+    )
+    return own, [np.maximum(d, 1 + excess * side.cell_depth) for d, side in zip(own, sides, strict=True)]
 
 
 def _widened(dispersion: Floats, df: Floats) -> Floats:

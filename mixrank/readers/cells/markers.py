@@ -86,9 +86,7 @@ class Markers:
             if causes.any()
             else None,
             annotations=self._var if self._var.shape[1] else None,
-            detected=np.stack(
-                [s.detected.sum(axis=0) / n for s, n in zip((first, second), cells, strict=True)]
-            ).T,
+            detected=np.stack([first.shares(), second.shares()]).T,
             comparison=Comparison(
                 label=f"{pair.case} vs {reference}" + f" in {pair.stratum}" * (pair.stratum is not None),
                 source=measured.source,

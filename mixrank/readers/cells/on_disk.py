@@ -28,9 +28,12 @@ def open_anndata(path: str | os.PathLike[str]) -> ad.AnnData:
             raw=_matrix_and_genes(store["raw"]) if "raw/X" in store else None,
             uns={"log1p": ad.io.read_elem(store["uns/log1p"])} if "uns/log1p" in store else {},
         )
-    except (OSError, KeyError, ValueError) as error:
+    except MemoryError:
+        raise
+    except Exception as error:  # HDF5, zarr and anndata each have their own errors for a damaged file.
         raise InputError(
-            f"{path} cannot be read as an AnnData: {error}. Save it with AnnData.write_h5ad or write_zarr."
+            f"{path} cannot be read as an AnnData: {error}. If it is damaged or cut short, fetch it again; "
+            "otherwise save it with AnnData.write_h5ad or write_zarr."
         ) from error
 
 

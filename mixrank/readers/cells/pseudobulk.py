@@ -2,13 +2,17 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
 from scipy import sparse
 
+from mixrank.core.arrays import in_all_rows
+from mixrank.core.effects import Effects
 from mixrank.core.errors import InputError
 from mixrank.core.labels import listing, tidy_labels
 from mixrank.core.steps import Step
@@ -16,12 +20,15 @@ from mixrank.core.steps.cells import CellsSummed, SmallSumsLeftOut
 from mixrank.core.study import Study
 from mixrank.design.contrasts import Weights
 from mixrank.design.question import choose_formula
+from mixrank.priors.model import moderated
 from mixrank.readers.cells.blocks import Pass
 from mixrank.readers.cells.expression import Expression, choose_expression, has_x, layer_names
+from mixrank.readers.cells.fold_change import excess_se
 from mixrank.readers.cells.groups import Groups
 from mixrank.readers.cells.profile import Profile, kind_of_rows
 from mixrank.readers.cells.request import Others, Pair, Request
-from mixrank.readers.cells.tally import tally_totals
+from mixrank.readers.cells.sides import Sums, matched_sides
+from mixrank.readers.cells.tally import Reading, tally_sums
 
 if TYPE_CHECKING:
     from anndata import AnnData
@@ -56,11 +63,16 @@ class Pseudobulk:
 
         blocks = Pass.plan(expression, groups.of_cell)
         _require_counts(adata, expression, Profile.of(blocks.first_block().values), request.scale)
-        self._totals, profile = tally_totals(blocks, groups.of_cell)
+        (self._sums,), profile = tally_sums(blocks, groups.of_cell, [Reading("counts")])
+        self._totals = self._sums.total
+        if self._sums.cells.shape[1] > 1:  # A sum that lacks a cell's count is itself missing.
+            complete = self._sums.cells == np.bincount(groups.of_cell)[:, None]
+            self._totals = np.where(complete, self._totals, np.nan)
         _require_counts(adata, expression, profile, request.scale)
         # Rows that are themselves bulk libraries, such as lanes, need no company.
         rows = request.replicates or kind_of_rows(profile, adata.n_obs, self._totals.any(axis=0).sum())
-        default = 1 if rows == "samples" else MIN_CELLS
+        self._of_cells = rows != "samples"
+        default = MIN_CELLS if self._of_cells else 1
         self._min_cells = default if request.min_cells is None else int(request.min_cells)
 
     def study(self, pairs: list[Pair]) -> Study:
@@ -86,7 +98,10 @@ class Pseudobulk:
         )
 
         kept = (sizes >= self._min_cells) & (counts > 0).any(axis=1)
-        steps = [*self._steps, CellsSummed(" and ".join(self._keys), self._min_cells)]
+        steps = [
+            *self._steps,
+            CellsSummed(" and ".join(self._keys), self._min_cells, bool(pairs) and self._of_cells),
+        ]
         if not kept.all():
             steps.append(SmallSumsLeftOut(listing(sheet.index[~kept]), self._min_cells))
         return Study(
@@ -118,6 +133,31 @@ class Pseudobulk:
                     "is no replication. `sample` must name the biological replicates."
                 )
         return found
+
+    @np.errstate(all="ignore")
+    def with_cells(self, effects: Effects, pair: Pair) -> Effects:
+        """Add what only the cells show: the shares that express each gene, and how bursty it is.
+
+        A sum of few cells often lacks the one that holds most of a gene's counts, and three such sums can
+        agree by chance. Moderation would lend that gene the noise of a steady one, so the noise that it is
+        moderated towards is raised to what drawing the cells adds.
+        """
+        if not self._of_cells or effects.unscaled_se is None:
+            return effects
+        labels, present = self._sheet[self._request.group], self._in([pair.stratum])
+        in_case = (labels == pair.case).to_numpy()
+        in_reference = (
+            ~in_case if isinstance(pair.reference, Others) else (labels == pair.reference).to_numpy()
+        )
+        rows = [np.flatnonzero(present & side) for side in (in_case, in_reference)]
+        sums = [Sums(*(x[side].sum(axis=0, keepdims=True) for x in self._sums)) for side in rows]
+        data = moderated(effects)
+        shortfall = excess_se(*matched_sides(*sums)) / math.log(2) / in_all_rows(data.plain.se, data.usable)
+        return replace(
+            effects,
+            unscaled_se=effects.unscaled_se * np.fmax(shortfall, 1),
+            detected=np.stack([side.shares() for side in sums]).T,
+        )
 
     def _in(self, strata: list[str | None]) -> Any:
         within = self._request.within

@@ -28,6 +28,10 @@ class Sums(NamedTuple):
     """Of s."""
     depth_squares: Floats
 
+    def shares(self) -> Floats:
+        """Of the cells of all batches that express each gene."""
+        return self.detected.sum(axis=0) / self.cells.sum(axis=0)
+
 
 class Side(NamedTuple):
     """Each gene's level on one side is `total / depth`."""
