@@ -9,6 +9,7 @@ import pandas as pd
 
 from mixrank.core.errors import InputError
 from mixrank.priors.mixture import MixturePrior
+from mixrank.priors.observed import Observed
 
 MAX_VALUES = 500_000_000
 _DEFAULT_PRIOR = MixturePrior(np.array([0.8, 0.1, 0.1]), np.array([0, 0.5, -0.5]), np.array([0, 0.25, 0.25]))
@@ -79,9 +80,8 @@ def simulate(
         sds *= np.sqrt(sd_df / rng.chisquare(sd_df, n_genes))
     baseline = rng.normal(8, 1.5, n_genes)
 
-    component = rng.choice(len(prior.weights), n_genes, p=prior.weights / prior.weights.sum())
-    se = sds * np.sqrt(np.sum(1 / sizes))
-    truth = rng.normal(prior.means[component], prior.sds[component] * se ** prior.alphas[component])
+    se, ones = sds * np.sqrt(np.sum(1 / sizes)), np.ones(n_genes)
+    truth, component = prior.draw(Observed(0 * ones, se, np.inf * ones, ones, np.nan * ones), rng)
 
     noise = np.sqrt(1 - correlation) * rng.standard_normal((n_genes, sizes.sum()))
     if correlation:

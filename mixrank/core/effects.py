@@ -163,7 +163,9 @@ def _private(values: Any) -> Any:
     """A copy that nobody can change. A read-only array is kept, so that one fit's contrasts can share it."""
     if values is None or isinstance(values, str):
         return values
-    if isinstance(values, pd.DataFrame | pd.Categorical):
+    if isinstance(values, pd.DataFrame):  # Shallow, or each comparison of a screen would hold all of `var`.
+        return values.copy(deep=False)
+    if isinstance(values, pd.Categorical):
         return values.copy()
     if isinstance(values, np.ndarray) and not values.flags.writeable:
         return values

@@ -2,7 +2,10 @@
 
 from __future__ import annotations
 
+from typing import NamedTuple
+
 import numpy as np
+import pandas as pd
 from scipy.special import chdtri, digamma, polygamma
 
 from mixrank.core.arrays import Flags, Floats
@@ -12,36 +15,50 @@ MIN_GENES_FOR_TREND = 30
 _LEAST_VARIANCE = 1e-5
 
 
-def moderate(
-    variance: Floats, df: Floats, mean: Floats, related: Floats | None = None
-) -> tuple[Floats, Floats]:
-    """Return each gene's posterior variance and its total degrees of freedom.
+class Trend(NamedTuple):
+    """How variances follow mean expression."""
 
-    `related` is a log variance from other samples, which the trend then follows too.
-    """
-    informative = (df > 0) & np.isfinite(variance)
-    variance = np.where(informative, variance, 0.0)
-    typical = np.median(variance[informative & (variance > 0)])
+    variance: Floats
+    """Each gene's typical variance: the exponential of its expected log."""
+    excess: float
+    """The variance of the true log variances around it."""
+
+
+def variance_trend(variance: Floats, df: Floats, mean: Floats, related: Floats | None = None) -> Trend:
+    """`related` is a log variance from other samples, which the trend then follows too."""
+    informative = (df > 0) & (variance > 0) & np.isfinite(variance)
+    typical = np.median(variance[informative])
     informative &= variance > 1e-20 * typical
 
     # log s^2 is log sigma^2 plus a log chi-squared, whose mean and variance are known.
-    half, place = np.unique(df[informative] / 2, return_inverse=True)
+    place, half = pd.factorize(df[informative] / 2)
     log_variance = np.log(np.maximum(variance[informative], _LEAST_VARIANCE * typical))
     log_variance -= (digamma(half) - np.log(half))[place]
     basis = _trend_basis(mean, informative)
     if related is not None and (known := np.isfinite(related)).any():
-        basis = np.column_stack([basis, np.where(known, related, np.median(related[known]))])
-    coefficients, _, rank, _ = np.linalg.lstsq(basis[informative], log_variance)
-    trend = basis @ coefficients
+        basis = np.vstack([basis, np.where(known, related, np.median(related[known]))])
+    used = basis if informative.all() else basis.compress(informative, axis=1)
+    coefficients, _, rank, _ = np.linalg.lstsq(used @ used.T, used @ log_variance, rcond=1e-12)
+    trend = coefficients @ basis
     spread = np.sum((log_variance - trend[informative]) ** 2) / max(len(log_variance) - rank, 1)
-    excess = spread - polygamma(1, half)[place].mean()
+    return Trend(np.exp(trend), float(spread - polygamma(1, half)[place].mean()))
 
-    if excess <= 0:
-        return np.exp(trend), np.full(len(df), df.sum())
-    prior_half = _inverse_trigamma(excess)
-    prior_variance = np.exp(trend + digamma(prior_half) - np.log(prior_half))
-    total_df = df + 2 * prior_half
-    return (df * variance + 2 * prior_half * prior_variance) / total_df, np.minimum(total_df, df.sum())
+
+def shrink(variance: Floats, df: Floats, trend: Trend) -> tuple[Floats, Floats]:
+    """Each gene's posterior variance and its total degrees of freedom."""
+    if trend.excess <= 0:
+        return trend.variance, np.full(len(df), df.sum())
+    prior_half = _inverse_trigamma(trend.excess)
+    prior_variance = trend.variance * np.exp(digamma(prior_half) - np.log(prior_half))
+    own, total_df = df * np.where(np.isfinite(variance), variance, 0), df + 2 * prior_half
+    return (own + 2 * prior_half * prior_variance) / total_df, np.minimum(total_df, df.sum())
+
+
+def moderate(
+    variance: Floats, df: Floats, mean: Floats, related: Floats | None = None
+) -> tuple[Floats, Floats]:
+    """`shrink` towards the `variance_trend`, as limma does."""
+    return shrink(variance, df, variance_trend(variance, df, mean, related))
 
 
 def may_be_unmoderated(variance: Floats, df: Floats) -> bool:
@@ -66,12 +83,12 @@ def _trend_basis(mean: Floats, informative: Flags) -> Floats:
     """A natural cubic spline with knots at the ends and the tertiles; a constant if there is no trend."""
     knots = np.unique(np.quantile(mean[informative], [0, 1 / 3, 2 / 3, 1]))
     if not np.ptp(knots) > 1e-6 * np.abs(knots).max() or informative.sum() < MIN_GENES_FOR_TREND:
-        return np.ones((len(informative), 1))
+        return np.ones((1, len(informative)))
     x, knots = ((values - knots[0]) / (knots[-1] - knots[0]) for values in (mean, knots))
     past = np.maximum(x - knots[:, None], 0)
     past *= past * past
     bends = (past[:-1] - past[-1]) / (1 - knots[:-1, None])
-    return np.vstack([np.ones_like(x), x, bends[:-1] - bends[-1]]).T
+    return np.vstack([np.ones_like(x), x, bends[:-1] - bends[-1]])
 
 
 def _inverse_trigamma(value: float) -> float:

@@ -1,28 +1,32 @@
 """A few thousand points that stand for any number of genes.
 
-A posterior depends on a gene only through a few numbers. It is computed at the corners of the grid cells
-that hold genes, and interpolated; a sum over genes becomes a weighted sum over corners.
+A posterior depends on a gene only through its z-score, standard error, mean, degrees of freedom and coverage.
+So it is computed at the corners of a grid of those; `grid.py` shows why sums over genes need no more.
 """
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
 
 from mixrank.core.arrays import Flags, Floats, Ints
+from mixrank.priors.grid import grid
 from mixrank.priors.observed import Observed
 
-_Z_STEP = 1 / 28
-"""In log(4 + |z|): 0.15 at z = 0, 0.3 at z = 4, and 4% far out."""
-_SE_STEP = 1 / 7
+_Z_STEP = 1 / 22
+"""In log(4 + |z|): 0.2 at z = 0, 0.4 at z = 4, and 5% far out."""
+_SE_STEP = 1 / 5
 """In log se."""
 _MEAN_STEP = 1 / 3
 """In the share of the way from low to high expression."""
-_DF_STEP = 0.004
+_DF_STEP = 0.006
 """In 1 / df, which is rounded and not interpolated, as is coverage."""
-_COVERAGE_STEP = 0.05
+_COVERAGE_STEP = 0.1
+_SIZE_STEP, _PRECISION_STEP = 1 / 64, 1.0
+"""In log |estimate| and log |z|, for sharp genes."""
 
 
 @dataclass(frozen=True)
@@ -41,43 +45,72 @@ class Lattice:
     @classmethod
     def around(cls, genes: Observed, end_means: Floats | None, fineness: float = 1.0) -> Lattice:
         """Grid the genes by |z|, se and, between `end_means`, expression. Signs are dropped."""
-        size, log_se = np.abs(genes.estimate) / genes.se, np.log(genes.se)
-        z_knots = 4 * np.expm1(_steps(np.log1p(size.max() / 4), _Z_STEP / fineness))
-        se_knots = log_se.min() + _steps(np.ptp(log_se), _SE_STEP / fineness)
-        axes = [(size, z_knots), (log_se, se_knots), (genes.mean, np.array([np.nan]))]
-        if end_means is not None and not np.isnan(genes.mean).any():
-            knots = end_means[0] + np.ptp(end_means) * _steps(1, _MEAN_STEP / fineness)
-            axes[2] = np.clip(genes.mean, *end_means), knots
-
-        keys, df, coverage = _strata(genes)
-        offsets, shares = np.zeros(1, dtype=np.intp), np.ones((1, len(genes)))
-        for values, knots in axes:
-            keys, offsets = keys * len(knots), offsets * len(knots)
-            if len(knots) > 1:
-                cell = np.clip(np.searchsorted(knots, values) - 1, 0, len(knots) - 2)
-                upper = shares * ((values - knots[cell]) / np.diff(knots)[cell])
-                keys, offsets, shares = keys + cell, np.r_[offsets, offsets + 1], np.r_[shares - upper, upper]
-
-        cell_of_gene, cells = pd.factorize(keys)
-        point_keys, corners = np.unique(offsets[:, None] + cells, return_inverse=True)
-        if len(point_keys) >= len(genes):
+        log_se = np.log(genes.se)
+        axes = [
+            (np.log1p(np.abs(genes.estimate) / (4 * genes.se)), _Z_STEP / fineness),
+            (log_se, _SE_STEP / fineness),
+        ]
+        by_mean = end_means is not None and not np.isnan(genes.mean).any()
+        if by_mean:
+            axes.append((np.clip(genes.mean, *end_means), np.ptp(end_means) * _MEAN_STEP / fineness))
+        strata, df, coverage = _strata(genes)
+        (stratum, log_z, log_se, *mean), corners, shares = grid(strata, axes, straight_z=True)
+        if len(stratum) >= len(genes):
             return cls.exact(replace(genes, estimate=np.abs(genes.estimate)))
-        stratum, *places = np.unravel_index(point_keys, (len(df), *(len(knots) for _, knots in axes)))
-        size, log_se, mean = (knots[place] for (_, knots), place in zip(axes, places, strict=True))
-        points = Observed(size * np.exp(log_se), np.exp(log_se), df[stratum], coverage[stratum], mean)
-        return cls(points, corners.take(cell_of_gene, axis=1), np.maximum(shares, 0, out=shares))
+        se = np.exp(log_se)
+        mean = mean[0] if by_mean else np.full(len(se), np.nan)
+        return cls(
+            Observed(4 * np.expm1(log_z) * se, se, df[stratum], coverage[stratum], mean), corners, shares
+        )
+
+    @classmethod
+    def by_size(cls, genes: Observed) -> Lattice:
+        """Grid genes far from zero by |estimate| finely, and by |z| coarsely. Signs are dropped.
+
+        Their posteriors are narrower than a cell of `around`, which would blur their order.
+        """
+        log_size = np.log(np.abs(genes.estimate))
+        axes = [(log_size, _SIZE_STEP), (log_size - np.log(genes.se), _PRECISION_STEP)]
+        (stratum, log_size, log_z), corners, shares = grid(np.zeros(len(genes), dtype=np.intp), axes)
+        if len(stratum) >= len(genes):
+            return cls.exact(replace(genes, estimate=np.abs(genes.estimate)))
+        typical = (
+            np.full(len(stratum), np.quantile(x, 0.5, method="lower"))
+            for x in (genes.df, genes.coverage, genes.mean)
+        )
+        return cls(Observed(np.exp(log_size), np.exp(log_size - log_z), *typical), corners, shares)
 
     def mirrored(self, negative: Flags) -> Lattice:
         """Give the genes marked `negative` their sign back."""
-        return self._extended(
-            replace(self.points, estimate=-self.points.estimate), self.corners + len(self.points) * negative
+        if not negative.any():
+            return self
+        points = Observed.joined([self.points, replace(self.points, estimate=-self.points.estimate)])
+        return Lattice(points, self.corners + len(self.points) * negative, self.shares).pruned()[0]
+
+    def patched(self, patches: Sequence[tuple[Ints, Lattice]]) -> Lattice:
+        """Let other lattices stand for the genes that they number. Their points follow this one's."""
+        n_corners = max(len(lattice.corners) for lattice in (self, *(patch for _, patch in patches)))
+        spare = ((0, n_corners - len(self.corners)), (0, 0))
+        corners, shares, first = (
+            np.pad(self.corners, spare, "edge"),
+            np.pad(self.shares, spare),
+            len(self.points),
+        )
+        for genes, patch in patches:
+            corners[:, genes], shares[:, genes] = first + patch.corners[0], 0
+            own = slice(len(patch.corners))
+            corners[own, genes], shares[own, genes] = first + patch.corners, patch.shares
+            first += len(patch.points)
+        return Lattice(
+            Observed.joined([self.points, *(patch.points for _, patch in patches)]), corners, shares
         )
 
-    def with_exact(self, which: Ints, genes: Observed) -> Lattice:
-        """Make the genes numbered `which` their own points."""
-        corners = self.corners.copy()
-        corners[:, which] = len(self.points) + np.arange(len(which))
-        return self._extended(genes.take(which), corners)
+    def pruned(self) -> tuple[Lattice, Ints]:
+        """Without the points that no gene uses; and the numbers of those that stay."""
+        used = np.zeros(len(self.points), dtype=bool)
+        used[self.corners] = True
+        kept = np.flatnonzero(used)
+        return Lattice(self.points.take(kept), (np.cumsum(used) - 1).take(self.corners), self.shares), kept
 
     def counts(self, gene_weights: Floats | float = 1.0) -> np.ndarray:
         """How many genes each point stands for."""
@@ -86,19 +119,6 @@ class Lattice:
     def interpolate(self, values: Floats) -> Floats:
         """From a value at each point to one for each gene."""
         return np.einsum("cg,cg->g", values.take(self.corners), self.shares)
-
-    def _extended(self, more: Observed, corners: Ints) -> Lattice:
-        """Add points, and drop those that `corners` no longer names."""
-        used = np.zeros(len(self.points) + len(more), dtype=bool)
-        used[corners] = True
-        pairs = zip(vars(self.points).values(), vars(more).values(), strict=True)
-        points = Observed(*(np.concatenate(pair)[used] for pair in pairs))
-        return Lattice(points, (np.cumsum(used) - 1).take(corners), self.shares)
-
-
-def _steps(length: float, step: float) -> Floats:
-    """Even knots from 0 to `length`, at most `step` apart."""
-    return np.linspace(0, length, 1 + int(np.ceil(length / step - 1e-9)))
 
 
 def _strata(genes: Observed) -> tuple[Ints, Floats, Floats]:

@@ -5,17 +5,29 @@ from __future__ import annotations
 import json
 import os
 from dataclasses import KW_ONLY, dataclass, fields
+from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from mixrank.core.arrays import Flags, Floats
+from mixrank.core.arrays import Flags, Floats, Ints
 from mixrank.core.atomic import replacing
 from mixrank.core.errors import InputError
+from mixrank.priors.observed import Observed
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 MAX_COMPONENTS = 1000
+
+
+class Normals(NamedTuple):
+    """A prior spelt out for some genes, as normals x genes. A single column serves all genes."""
+
+    weights: Floats
+    means: Floats
+    sds: Floats
+    noise_factors: Floats
+    df_factors: Floats
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,8 +41,11 @@ class MixturePrior:
         component: no effect.
     alphas
         A component's standard deviation for a gene is ``sd * se**alpha``.
-    noise_factors
-        Under a component, the variance of a gene's estimate is ``noise_factor * se**2``.
+    peaks
+        A component with a peak is an even pair of normals, ``peak * se**alpha`` above and below its mean.
+    noise_factors, df_factors
+        Under a component, the variance of a gene's estimate is ``noise_factor * se**2``, and it has
+        ``df_factor * df`` degrees of freedom.
     end_weights, end_means
         Two more rows of weights, for genes at or beyond a low and a high mean expression. Genes between
         get a blend. `weights` then serves only inputs with no mean expression.
@@ -48,7 +63,9 @@ class MixturePrior:
     sds: Floats
     _: KW_ONLY
     alphas: Any = 0.0
+    peaks: Any = 0.0
     noise_factors: Any = 1.0
+    df_factors: Any = 1.0
     end_weights: Any = None
     end_means: Any = None
     model: str = "custom"
@@ -62,8 +79,11 @@ class MixturePrior:
             shapes |= {"end_weights": (2, size), "end_means": (2,)}
         for name, shape in shapes.items():
             object.__setattr__(self, name, _frozen(name, getattr(self, name), shape))
-        if (self.sds < 0).any() or (self.noise_factors <= 0).any():
-            raise InputError("A prior's `sds` must be zero or more, and its `noise_factors` above zero.")
+        if min(*self.sds, *self.peaks) < 0 or min(*self.noise_factors, *self.df_factors) <= 0:
+            raise InputError(
+                "A prior's `sds` and `peaks` must be zero or more, and its `noise_factors` and `df_factors` "
+                "above zero."
+            )
         if self.end_means is not None and self.end_means[0] >= self.end_means[1]:
             raise InputError(f"A prior's `end_means` must rise; got {self.end_means.tolist()}.")
 
@@ -73,7 +93,7 @@ class MixturePrior:
     @property
     def null(self) -> Flags:
         """Which components mean no effect."""
-        return (self.means == 0) & (self.sds == 0)
+        return (self.means == 0) & (self.sds == 0) & (self.peaks == 0)
 
     def weights_at(self, mean: Floats) -> Floats:
         """The weights, components x genes, for genes of this mean expression."""
@@ -87,6 +107,38 @@ class MixturePrior:
         alphas, family = np.unique(self.alphas, return_inverse=True)
         return self.sds[:, None] * (se ** alphas[:, None])[family]
 
+    @cached_property
+    def members(self) -> Ints:
+        """The component of each normal: all in order, and then the lower halves of the pairs."""
+        return np.r_[: len(self.weights), np.flatnonzero(self.peaks)]
+
+    def normals_at(self, genes: Observed) -> Normals:
+        """Every normal of the prior, for these genes."""
+        members = self.members
+        alphas, family = np.unique(self.alphas[members], return_inverse=True)
+        scale = (genes.variability ** alphas[:, None])[family]
+        peaks = np.r_[self.peaks, -self.peaks[self.peaks > 0]][:, None]
+        return Normals(
+            self.weights_at(genes.mean)[members] * np.where(peaks, 0.5, 1),
+            self.means[members, None] + (peaks * scale if peaks.any() else 0),
+            self.sds[members, None] * scale,
+            self.noise_factors[members, None],
+            self.df_factors[members, None],
+        )
+
+    def draw(self, genes: Observed, rng: np.random.Generator) -> tuple[Floats, Ints]:
+        """A true effect for each gene, and the component that it came from."""
+        if self.end_means is None or np.isnan(genes.mean).any():
+            component = rng.choice(len(self.weights), len(genes), p=self.weights / self.weights.sum())
+        else:
+            below = self.weights_at(genes.mean).cumsum(axis=0)[:-1] < rng.random(len(genes))
+            component = below.sum(axis=0)
+        scale = genes.variability ** self.alphas[component]
+        effects = rng.normal(self.means[component], self.sds[component] * scale)
+        if self.peaks.any():
+            effects += rng.choice([-1, 1], len(genes)) * self.peaks[component] * scale
+        return effects, component
+
     def to_dict(self) -> dict[str, Any]:
         """Return the prior as plain values, fit for JSON."""
         values = {field.name: np.asarray(getattr(self, field.name)).tolist() for field in fields(self)}
@@ -96,7 +148,8 @@ class MixturePrior:
     def from_dict(cls, values: dict[str, Any]) -> MixturePrior:
         """Rebuild a prior from `to_dict`."""
         values = {**values}
-        if (version := values.pop("format_version", FORMAT_VERSION)) != FORMAT_VERSION:
+        # Format 1 lacks `peaks` and `df_factors`, whose defaults keep its meaning.
+        if (version := values.pop("format_version", FORMAT_VERSION)) not in (1, FORMAT_VERSION):
             raise InputError(f"This prior has format {version!r}, from a later mixrank. Upgrade mixrank.")
         return cls(**values)
 
@@ -114,7 +167,8 @@ class MixturePrior:
             raise InputError(f"{path} is not a saved prior ({error}). Pass a file from its `save`.") from None
 
 
-_PER_COMPONENT = ("weights", "means", "sds", "alphas", "noise_factors")
+_OPTIONAL = ("alphas", "peaks", "noise_factors", "df_factors")
+_PER_COMPONENT = ("weights", "means", "sds", *_OPTIONAL)
 
 
 def _frozen(name: str, given: Any, shape: tuple[int, ...]) -> Floats:
@@ -122,7 +176,7 @@ def _frozen(name: str, given: Any, shape: tuple[int, ...]) -> Floats:
         values = np.array(given, dtype=float, ndmin=1)
     except (TypeError, ValueError):
         raise InputError(f"A prior's `{name}` must be numbers; got {given!r}.") from None
-    if name in ("alphas", "noise_factors") and values.size == 1:
+    if name in _OPTIONAL and values.size == 1:
         values = np.full(shape, values.item())
     if values.shape != shape or not np.isfinite(values).all():
         raise InputError(f"A prior's `{name}` must be finite numbers of shape {shape}; got {given!r}.")

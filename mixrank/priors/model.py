@@ -12,7 +12,7 @@ from mixrank.core.arrays import Flags, Floats
 from mixrank.core.effects import Effects
 from mixrank.core.steps import Step, Work
 from mixrank.core.steps.modelling import Moderated
-from mixrank.linear.variances import MIN_GENES_FOR_TREND, moderate
+from mixrank.linear.variances import MIN_GENES_FOR_TREND, shrink, variance_trend
 from mixrank.priors.mixture import MixturePrior
 from mixrank.priors.observed import Observed
 
@@ -30,6 +30,8 @@ class Prepared:
     steps: tuple[Step, ...] = ()
     null_spread: float | None = None
     """The sd of the log variance of null z-scores, between repeats of the study, if residuals told it."""
+    spread_df: float = 0.0
+    """The degrees of freedom of that figure."""
 
 
 class Model(ABC):
@@ -84,7 +86,8 @@ def moderated(effects: Effects, related_variance: Floats | None = None) -> Prepa
     if not np.any((raw_variance > 0) & (residual_df > 0)):
         return as_given(effects)
     related = None if related_variance is None else related_variance[usable]
-    variance, df = moderate(raw_variance, residual_df, mean, related)
+    trend = variance_trend(raw_variance, residual_df, mean, related)
+    variance, df = shrink(raw_variance, residual_df, trend)
     genes = Observed(effects.estimate[usable], unscaled * np.sqrt(variance), df, np.ones(len(df)), mean)
     return Prepared(usable, genes, genes, (Moderated(has_trend(genes)),))
 

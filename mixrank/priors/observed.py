@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -26,6 +26,10 @@ class Observed:
 
     def __len__(self) -> int:
         return len(self.se)
+
+    @classmethod
+    def joined(cls, parts: Sequence[Observed]) -> Observed:
+        return cls(*map(np.concatenate, zip(*(vars(part).values() for part in parts), strict=True)))
 
     def take(self, genes: Ints | slice) -> Observed:
         return Observed(*(values[genes] for values in vars(self).values()))

@@ -2,22 +2,26 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.special import betaln, ndtr, ndtri
 
 from mixrank.core.arrays import Floats, Ints
-from mixrank.priors.mixture import MixturePrior
+from mixrank.priors.mixture import MixturePrior, Normals
 from mixrank.priors.observed import Observed
 
 # A point mass away from zero gets this width, relative to its mean. Its genes then tie as they would in
 # the limit of tau going to zero: in random order.
 _LEAST_WIDTH = 1e-9
-# Many components around zero are pooled within these bounds of prior sd / noise sd.
-_POOLS = 0.09 * 2.0 ** np.arange(7)
-_CACHED = 30_000
+# Many components around zero are pooled within these bounds of (prior size / noise sd)^2.
+_POOLS = np.array([1.0, 2.2, 5.0]) ** 2
+_MOST_UNPOOLED = 8
+_CACHED = 24_000
 """Components x genes handled at a time: few enough to stay in the processor's cache."""
+_LARGEST_DF = 1e8
+_PER_GENE = ("null", "weights", "means", "sds")
 
 
 @dataclass(frozen=True)
@@ -30,6 +34,19 @@ class Posterior:
     sds: Floats
     sides: Floats
     """For each component: 1 if its genes count as up, -1 as down, 0 if the effect's sign decides."""
+
+    @classmethod
+    def joined(cls, parts: Sequence[Posterior]) -> Posterior:
+        """The genes of several posteriors under one prior, in order."""
+        arrays = (np.concatenate([getattr(part, name) for part in parts], axis=-1) for name in _PER_GENE)
+        return replace(parts[0], **dict(zip(_PER_GENE, arrays, strict=True)))
+
+    def take(self, genes: Ints) -> Posterior:
+        return replace(self, **{name: getattr(self, name).take(genes, axis=-1) for name in _PER_GENE})
+
+    def lfsr(self) -> Floats:
+        """The probability that the likelier sign is wrong, or the effect zero (Stephens 2017)."""
+        return np.minimum(self.null + np.minimum(self.beyond(0, 1), self.beyond(0, -1)), 1)
 
     def mean(self) -> Floats:
         """PM, (3.2)."""
@@ -63,77 +80,104 @@ class Posterior:
 
 def posterior_of(prior: MixturePrior, genes: Observed, by_component: bool = False) -> Posterior:
     """Update the prior with each gene's estimate. `by_component` gives a gene its component's side."""
-    parts = [_update(prior, chunk, by_component) for chunk in genes.chunks(_CACHED // len(prior.weights))]
-    per_gene = "null", "weights", "means", "sds"
-    return replace(
-        parts[0], **{name: np.hstack([getattr(part, name) for part in parts]) for name in per_gene}
-    )
+    chunks = genes.chunks(max(_CACHED // len(prior.members), 16))
+    return Posterior.joined([_update(prior, chunk, by_component) for chunk in chunks])
 
 
 def _update(prior: MixturePrior, genes: Observed, by_component: bool) -> Posterior:
-    log_density, ratio, surprise = marginals(prior, genes)
-    with np.errstate(divide="ignore"):
-        log_joint = log_density + np.log(prior.weights_at(genes.mean))
-    weights = np.exp(log_joint - log_joint.max(axis=0))  # (3.1)
-    weights /= weights.sum(axis=0)
+    normals = prior.normals_at(genes)
+    weights, trust, surprise = _joint(normals, genes)
+    weights -= weights.max(axis=0)
+    np.exp(weights, out=weights)
+    weights /= weights.sum(axis=0)  # (3.1)
 
-    real = ~prior.null
-    ratio, centres = ratio[real], prior.means[real, None]
-    trust = ratio / (1 + ratio)
-    means = centres + trust * (genes.estimate - centres)
-    # With estimated variances each component is a t on df + 1 degrees of freedom; this is its variance.
-    noise = prior.noise_factors[real, None] * (genes.se**2 / (1 - 1 / np.maximum(genes.df, 2)))
-    variances = np.maximum(trust * noise * (1 + surprise[real]), (_LEAST_WIDTH * centres) ** 2)
+    # The estimate less the posterior mean: it keeps its digits, however large and precise the effect.
+    pull = (1 - trust) * (genes.estimate - normals.means)
+    # With estimated variances each normal is a t on df + 1 degrees of freedom; this is its variance.
+    noise = normals.noise_factors * genes.se**2
+    if surprise is not None:
+        noise *= surprise / (1 - 1 / np.maximum(normals.df_factors * genes.df, 2))
+    variances = trust * noise
 
-    null, weights = weights[~real].sum(axis=0), weights[real]
-    sides = np.sign(prior.means[real]) * by_component
-    if len(weights) > len(_POOLS) + 1 and not prior.means.any():
-        weights, means, variances = _pooled(np.searchsorted(_POOLS**2, ratio), weights, means, variances)
+    real = ~prior.null[prior.members]
+    null = weights[~real].sum(axis=0)
+    if real.sum() > _MOST_UNPOOLED and not prior.means.any():
+        weights[~real] = 0
+        size = (normals.sds**2 + normals.means**2) / (normals.noise_factors * genes.se**2)
+        weights, pull, variances = _pooled(size, weights, pull, variances)
         sides = np.zeros(len(weights))
+    else:
+        weights, pull = weights[real], pull[real]
+        variances = np.maximum(variances, (_LEAST_WIDTH * normals.means) ** 2)[real]
+        sides = np.sign(prior.means[prior.members][real]) * by_component
     sds = np.sqrt(np.where(variances > 0, variances, (_LEAST_WIDTH * genes.se) ** 2))
-    return Posterior(null, weights, means, sds, sides)
+    return Posterior(null, weights, genes.estimate - pull, sds, sides)
+
+
+def log_marginals(prior: MixturePrior, genes: Observed) -> Floats:
+    """The log density of each gene's z-score, less the constant of its t distribution."""
+    parts = []
+    for chunk in genes.chunks(max(_CACHED // len(prior.members), 16)):
+        log_joint = _joint(prior.normals_at(chunk), chunk)[0]
+        peak = log_joint.max(axis=0)
+        parts.append(peak + np.log(np.exp(log_joint - peak).sum(axis=0)))
+    return np.concatenate(parts)
 
 
 def log_likelihood(prior: MixturePrior, genes: Observed) -> float:
     """The marginal log likelihood of the estimates, for finite degrees of freedom."""
-    total = -np.sum(np.log(genes.se) + np.log(genes.df) / 2 + betaln(genes.df / 2, 0.5))
-    for chunk in genes.chunks(2000):
-        log_density = marginals(prior, chunk)[0]
-        peak = log_density.max(axis=0)
-        total += np.sum(
-            peak + np.log(np.sum(prior.weights_at(chunk.mean) * np.exp(log_density - peak), axis=0))
-        )
-    return float(total)
+    constants = np.log(genes.se) + np.log(genes.df) / 2 + betaln(genes.df / 2, 0.5)
+    return float(np.sum(log_marginals(prior, genes) - constants))
 
 
-def marginals(prior: MixturePrior, genes: Observed) -> tuple[Floats, Floats, Floats]:
-    """For each component and gene: log density up to a constant, prior / noise variance, and t^2 / df.
+def densities(prior: MixturePrior, genes: Observed) -> Floats:
+    """Components x genes: the density of each estimate, up to a factor for each gene."""
+    halves = np.where(prior.peaks[prior.members, None], 0.5, 1)
+    log_density = _joint(prior.normals_at(genes)._replace(weights=halves), genes)[0]
+    density = np.exp(log_density - log_density.max(axis=0))
+    n_components = len(prior.weights)
+    density[prior.members[n_components:]] += density[n_components:]
+    return density[:n_components]
 
-    An estimate is t-distributed around the component's mean, with the sum of the two variances (Smyth 2004).
+
+def _joint(normals: Normals, genes: Observed) -> tuple[Floats, Floats, Floats | None]:
+    """For each normal and gene: log (weight x density), the prior's share of the variance, and 1 + t^2 / df.
+
+    An estimate is t-distributed around the normal's mean, with the sum of the two variances (Smyth 2004).
     """
-    ratio = (prior.sds_at(genes.variability) / genes.se) ** 2
-    total = prior.noise_factors[:, None] + ratio
-    ratio /= prior.noise_factors[:, None]
-    squared = ((genes.estimate - prior.means[:, None]) / genes.se) ** 2 / total
-    surprise = squared / genes.df
-    finite = np.isfinite(genes.df)
-    if finite.any():
-        squared = np.where(finite, (np.where(finite, genes.df, 0) + 1) * np.log1p(surprise), squared)
-    return -(np.log(total) + squared) / 2, ratio, surprise
+    spread = np.square(normals.sds / genes.se)
+    total = normals.noise_factors + spread
+    squared = np.square((genes.estimate - normals.means) / genes.se) / total
+    with np.errstate(divide="ignore"):
+        log_joint = np.log(total / np.square(normals.weights))
+    surprise = None
+    if (genes.df < _LARGEST_DF).any():
+        df = np.minimum(genes.df, _LARGEST_DF)
+        # The t's constant is close to exp(-1 / (4 df)), and only its ratio between normals matters.
+        log_joint += (1 / normals.df_factors - 1) / (2 * df)
+        df = normals.df_factors * df
+        surprise = 1 + squared / df
+        squared = (df + 1) * np.log(surprise)
+    log_joint += squared
+    log_joint *= -0.5
+    return log_joint, np.divide(spread, total, out=spread), surprise
 
 
-def _pooled(pools: Ints, weights: Floats, means: Floats, variances: Floats) -> tuple[Floats, ...]:
-    """Merge each gene's components that shrink alike, keeping their mean and variance."""
-    shape = len(_POOLS) + 1, weights.shape[1]
-    slots = pools * shape[1] + np.arange(shape[1])
+def _pooled(size: Floats, weights: Floats, means: Floats, variances: Floats) -> tuple[Floats, Floats, Floats]:
+    """Merge each gene's normals that shrink alike, keeping their mean and variance."""
+    n_genes = weights.shape[1]
+    slots = np.sum(size > _POOLS[:, None, None], axis=0, dtype=np.int8) * np.intp(n_genes) + np.arange(
+        n_genes
+    )
 
-    def total(values: Floats) -> np.ndarray:
-        return np.bincount(slots.ravel(), values.ravel(), shape[0] * shape[1]).reshape(shape)
+    def total(values: Floats) -> Floats:
+        return np.bincount(slots.ravel(), values.ravel(), (len(_POOLS) + 1) * n_genes).reshape(-1, n_genes)
 
     pooled_weights = total(weights)
-    shares = weights / np.maximum(pooled_weights, np.finfo(float).tiny).take(slots)
-    pooled_means = total(shares * means)
-    return pooled_weights, pooled_means, total(shares * (variances + (means - pooled_means.take(slots)) ** 2))
+    divisor = np.maximum(pooled_weights, np.finfo(float).tiny)
+    pooled_means = total(weights * means) / divisor
+    second = total(weights * (variances + np.square(means))) / divisor
+    return pooled_weights, pooled_means, second - np.square(pooled_means)
 
 
 def _solve_cdf(weights: Floats, means: Floats, sds: Floats, target: Floats) -> Floats:

@@ -10,16 +10,15 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import expit, ndtri, stdtrit
+from scipy.special import expit
 
 from mixrank.core.arrays import Floats
 
 MAX_SAMPLES = 2000
 _MOST_PATTERNS = 20
 _GENES_PER_PATTERN = 20
-_GENES_AT_ONCE = 1024
-_PRIOR_ODDS = 1.5
-"""That effects are unrelated to the noise's patterns, against following them."""
+_VALUES_AT_ONCE = 200_000
+K = dict(odds=1.5, tilt=0, pw=0.5)
 
 
 @dataclass(frozen=True)
@@ -30,53 +29,70 @@ class SharedNoise:
     """The share of each gene's residual variance that then remains."""
     null_spread: float
     """The sd of the log variance of null z-scores, between repeats of this study."""
+    spread_df: int
 
 
-def shared_noise(z: Floats, residuals: Floats, sigma: Floats, df: int) -> SharedNoise | None:
+def shared_noise(
+    estimate: Floats, se: Floats, residuals: Floats, sigma: Floats, df: int
+) -> SharedNoise | None:
     """`residuals` is genes x samples with `df` degrees of freedom; `sigma` is the moderated residual sd."""
-    n_genes = len(z)
-    n_patterns = min(df, _MOST_PATTERNS, n_genes // _GENES_PER_PATTERN)
-    if df < 2 or n_patterns < 1 or residuals.shape[1] > MAX_SAMPLES:
+    n_genes = len(se)
+    if df < 2 or n_genes < _GENES_PER_PATTERN or residuals.shape[1] > MAX_SAMPLES:
         return None
+    # What moves all genes alike is no pattern: one-sided effects would load on it.
+    level = np.median(se) / se
+    level /= np.sqrt(np.mean(level**2))
     gram, squares = _gram(residuals, sigma)
-    variances, directions = (part[..., : -df - 1 : -1] for part in np.linalg.eigh(gram))
-    if variances[-1] < 1e-6 * variances[0] and n_genes > df:  # as when a sample was entered twice
+    offsets = (level / sigma) @ residuals / n_genes
+    variances, directions = (
+        x[..., : -df - 1 : -1] for x in np.linalg.eigh(gram - np.outer(offsets, offsets))
+    )
+    if n_genes > df + 1:  # A sample that was entered twice brings no draw of its own.
+        df = int(np.count_nonzero(variances > 0.02 * np.median(variances)))
+    if df < 2 or variances[df - 1] <= 0:
         return None
-    # Its square is twice the mean squared correlation between genes. Few residuals tell that poorly.
-    null_spread = np.sqrt(2 * np.var(variances / variances.mean()) / df) * stdtrit(df, 0.975) / ndtri(0.975)
+    variances = variances[:df]
+    # Its square is twice the mean squared correlation between genes.
+    null_spread = np.sqrt(2 * np.var(variances / variances.mean(), ddof=1) / (df + 2))
 
-    patterns = np.ascontiguousarray(directions[:, :n_patterns].T) @ residuals.T / sigma
+    n_patterns = min(df, _MOST_PATTERNS, n_genes // _GENES_PER_PATTERN)
+    directions = np.ascontiguousarray(directions[:, :n_patterns].T)
+    patterns = directions @ residuals.T / sigma - np.outer(directions @ offsets, level)
     leading = variances[:n_patterns]
     rest = variances[n_patterns:].mean() if df > n_patterns else leading[-1]
     # The variance of one contrast given the others: what no pattern explains.
     own = df / (np.sum(1 / leading) + (df - n_patterns) / rest)
 
-    slopes = _robust_slopes(z, patterns)
+    z = estimate / se
+    slopes = robust_slopes(z, np.vstack([patterns, level]))
+    z, slopes = z - slopes[-1] * level, slopes[:-1]
     predicted = slopes @ patterns
     share = _share_to_remove(slopes, (1 - own / leading) ** 2 / df, np.mean((z - predicted) ** 2) / own)
-
-    # A pattern may act more, or less, on the most variable genes.
-    log_sigma = np.log(sigma / np.median(sigma))
-    tilted = patterns * np.tanh(log_sigma / max(2 * np.median(np.abs(log_sigma)), 1e-3))
-    predicted += _robust_slopes(z - predicted, tilted) @ tilted
+    if K["tilt"]:
+        log_sigma = np.log(sigma / np.median(sigma))
+        tilted = patterns * np.tanh(log_sigma / max(2 * np.median(np.abs(log_sigma)), 1e-3))
+        predicted += robust_slopes(z - predicted, tilted) @ tilted
 
     kept, kept_of_rest = (own / values + (1 - share) ** 2 * (1 - own / values) for values in (leading, rest))
     change = (kept - kept_of_rest) @ patterns**2 / np.where(squares > 0, squares, 1)
-    return SharedNoise(share * predicted, kept_of_rest + change, float(null_spread))
+    return SharedNoise(
+        share * predicted, np.maximum(kept_of_rest + change, kept.min()), float(null_spread), df - 1
+    )
 
 
 def _gram(residuals: Floats, sigma: Floats) -> tuple[Floats, Floats]:
     """The standardised residuals' samples x samples mean products, and each gene's sum of squares."""
     gram, squares = np.zeros((residuals.shape[1],) * 2), np.empty(len(sigma))
-    for first in range(0, len(sigma), _GENES_AT_ONCE):
-        genes = slice(first, first + _GENES_AT_ONCE)
+    at_once = max(_VALUES_AT_ONCE // len(gram), 1024)
+    for first in range(0, len(sigma), at_once):
+        genes = slice(first, first + at_once)
         standardised = residuals[genes].T * (1 / sigma[genes])
         gram += standardised @ standardised.T
         squares[genes] = np.einsum("sg,sg->g", standardised, standardised)
     return gram / len(sigma), squares
 
 
-def _robust_slopes(z: Floats, patterns: Floats) -> Floats:
+def robust_slopes(z: Floats, patterns: Floats) -> Floats:
     """Regress `z` on the patterns with Cauchy weights, so that large effects do not steer the fit."""
     inverse = np.linalg.pinv(patterns @ patterns.T, hermitian=True)
     slopes, errors = np.zeros(len(patterns)), z
@@ -103,4 +119,4 @@ def _share_to_remove(slopes: Floats, null_variances: Floats, inflation: float) -
     observed = np.sum(slopes**2) / null_variances.sum()
     df = null_variances.sum() ** 2 / np.sum(null_variances**2)
     log_bayes_factor = df / 2 * (np.log(inflation) - observed * (1 - 1 / inflation))
-    return float(expit(np.log(_PRIOR_ODDS) + log_bayes_factor) * np.sqrt(1 - 1 / inflation))
+    return float(expit(np.log(K["odds"]) + log_bayes_factor) * (1 - 1 / inflation) ** K["pw"])

@@ -9,7 +9,7 @@ from mixrank.core.arrays import Floats
 from mixrank.priors.observed import Observed
 from mixrank.results.ranking import Ranking
 
-_TYPICAL_GENES = 64
+_TYPICAL_GENES = 32
 
 
 def z_scores(ranking: Ranking) -> Floats:
@@ -21,19 +21,20 @@ def z_scores(ranking: Ranking) -> Floats:
 def differential_cdf(ranking: Ranking, t: Floats) -> Floats:
     """The prior probability of a true effect that is not null and at most `t`, averaged over the genes."""
     prior, genes = ranking.prior, _typical(ranking)
-    real = ~prior.null
-    sds = np.maximum(prior.sds_at(genes.variability)[real], 1e-9 * genes.se)
-    cdf = ndtr((t - prior.means[real, None, None]) / sds[..., None])
-    return np.sum(prior.weights_at(genes.mean)[real, :, None] * cdf, axis=0).mean(axis=0)
+    real = ~prior.null[prior.members]
+    weights, means, sds = (part[real] for part in prior.normals_at(genes)[:3])
+    cdf = ndtr((t - means[..., None]) / np.maximum(sds, 1e-9 * genes.se)[..., None])
+    return np.sum(weights[..., None] * cdf, axis=0).mean(axis=0)
 
 
 def predictive_z_cdf(ranking: Ranking, z: Floats) -> Floats:
     """The probability that a z-score is at most `z`, averaged over the genes."""
-    prior, genes = ranking.prior, _typical(ranking)
-    sds = np.sqrt(prior.noise_factors[:, None] + (prior.sds_at(genes.variability) / genes.se) ** 2)
-    standardised = (z - (prior.means[:, None] / genes.se)[..., None]) / sds[..., None]
-    cdf = stdtr(genes.df[:, None], standardised)
-    return np.sum(prior.weights_at(genes.mean)[..., None] * cdf, axis=0).mean(axis=0)
+    genes = _typical(ranking)
+    normals = ranking.prior.normals_at(genes)
+    sds = np.sqrt(normals.noise_factors + (normals.sds / genes.se) ** 2)
+    standardised = (z - (normals.means / genes.se)[..., None]) / sds[..., None]
+    cdf = stdtr((normals.df_factors * genes.df)[..., None], standardised)
+    return np.sum(normals.weights[..., None] * cdf, axis=0).mean(axis=0)
 
 
 def _typical(ranking: Ranking) -> Observed:

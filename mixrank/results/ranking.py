@@ -24,8 +24,7 @@ from mixrank.results import state, summary
 from mixrank.results.plan import plan
 from mixrank.results.table import By, Columns, check_settings
 from mixrank.scores.columns import exceedance
-from mixrank.scores.order import svalues
-from mixrank.scores.sizes import Direction, size_of
+from mixrank.scores.sizes import Direction
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -90,13 +89,7 @@ class Ranking:
         """
         if not isinstance(false_sign_rate, Real) or not 0 <= false_sign_rate <= 1:
             raise InputError(f"`false_sign_rate` must be from 0 to 1, such as 0.05; got {false_sign_rate!r}.")
-        table = self.table
-        if self.direction == "both":
-            rates = table["svalue"].to_numpy()
-        else:
-            table = table[size_of(table["pm"].to_numpy(), self.direction) > 0]
-            rates = svalues(table["lfsr"].to_numpy()) if len(table) else np.empty(0)
-        return table[rates <= false_sign_rate].sort_values("rank")
+        return self.table.iloc[summary.confident_rows(self, false_sign_rate)].sort_values("rank")
 
     def prob_exceeds(self, size: float) -> pd.Series:
         """Each gene's probability that its true effect exceeds `size` in the ranked direction."""

@@ -54,6 +54,7 @@ def split(effects: Effects, fit: Fit) -> tuple[dict[str, Floats], dict[str, Any]
         "preparation": [step.to_dict() for step in data.steps],
         "steps": [step.to_dict() for step in fit.steps],
         "null_spread": data.null_spread,
+        "spread_df": data.spread_df,
     }
 
 
@@ -89,7 +90,9 @@ def join(frame: pd.DataFrame, info: dict[str, Any], annotations: pd.DataFrame | 
     if version == 1 and model.takes_values_as_given:
         adjusted = {"df": np.full(len(plain), np.inf)}
     preparation, steps = (tuple(map(Step.from_dict, info[name])) for name in ("preparation", "steps"))
-    data = Prepared(usable, plain, replace(plain, **adjusted), preparation, info["null_spread"])
+    data = Prepared(
+        usable, plain, replace(plain, **adjusted), preparation, info["null_spread"], info["spread_df"]
+    )
 
     borrowed = None
     if "posterior_null" in frame:
@@ -121,6 +124,7 @@ def _from_format_1(info: dict[str, Any]) -> dict[str, Any]:
     return info | {
         "comparison": comparison,
         "samples": None,
+        "spread_df": 0.0,
         "preparation": [step.to_dict() for step in preparation],
         "steps": [step.to_dict() for step in steps],
     }

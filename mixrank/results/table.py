@@ -104,10 +104,8 @@ class Columns:
             case "rank":
                 keys = {key: self[key][usable] for key in ("effect", "se", "pm", self._by)}
                 values = _ranks(keys, self._effects.index[usable], self._direction, self._by)
-            case "rpm" | "tpp" | "top_prob" | "rank_low" | "rank_high":
-                values = self._scores.of_ranks[name]
             case _:
-                values = self._scores.of_effects[name]
+                values = self._scores[name]
         return in_all_rows(values, usable)
 
 

@@ -21,51 +21,92 @@ EXACT_UP_TO = 300_000
 """Genes x components squared: 33,000 genes under the paper's prior. Larger problems go through a lattice."""
 _EFFECT_LEVEL, _RANK_TAIL = 0.95, 0.05
 _FEW_COMPONENTS = 8
-_SHARP = 15
+_SHARP = 12
 """Past this z-score a posterior is narrower than a cell of the lattice."""
-_MOST_SHARP = 50_000
+_HEAD = 100
+"""So many top genes have their places worked out one by one."""
 
 
 class Scores:
     """The columns that one fit's posterior gives, but for those that come from sorting.
 
-    Those that set a gene against all others cost most, and are computed only when they are asked for.
+    Each is computed when it is first asked for, at the lattice's points, and then interpolated on its
+    straightest scale.
     """
 
     def __init__(self, fit: Fit, direction: Direction, k: int) -> None:
         self._fit, self._direction, self._k = fit, direction, k
         genes = fit.data.genes
-        if fit.borrowed:
-            self._signs, self._genes, self._lattice = np.ones(len(genes)), genes, Lattice.exact(genes)
-            return
         # Under a prior centred on zero, a negative estimate is the mirror image of a positive one.
-        folded = direction == "both" and not fit.prior.means.any()
+        folded = direction == "both" and not (fit.prior.means.any() or fit.borrowed)
         self._signs = np.where(folded & (genes.estimate < 0), -1.0, 1.0)
         self._genes = replace(genes, estimate=self._signs * genes.estimate)
-        self._lattice = _lattice(fit.prior, self._genes)
+        self._lattice = Lattice.exact(genes) if fit.borrowed else _lattice(fit.prior, self._genes)
+        self._posterior = fit.borrowed or fit.posterior_at(self._lattice.points)
+
+    def __getitem__(self, name: str) -> Floats:
+        match name:
+            case "pm" | "pm_sd" | "lfsr" | "ppde":
+                return getattr(self, name)
+            case "pm_low" | "pm_high":
+                return self._interval[int(name == "pm_high")]
+        return self._rank_columns[name]
 
     @cached_property
-    def of_effects(self) -> dict[str, Floats]:
-        """The columns that depend on one gene alone."""
-        columns = _effect_columns(self._posterior, self._lattice, self._genes, self._direction)
-        low, high, signs = columns["pm_low"], columns["pm_high"], self._signs
-        columns["pm"] *= signs
-        columns["pm_low"], columns["pm_high"] = np.where(signs > 0, (low, high), (0.0 - high, 0.0 - low))
-        return columns
+    def pm(self) -> Floats:
+        return self._signs * self._in_units(self._posterior.mean())
 
     @cached_property
-    def of_ranks(self) -> dict[str, Floats]:
+    def pm_sd(self) -> Floats:
+        return self._in_units(self._posterior.sd())
+
+    @cached_property
+    def lfsr(self) -> Floats:
+        log_lfsr = np.log(np.maximum(self._posterior.lfsr(), np.finfo(float).tiny))
+        return np.exp(self._lattice.interpolate(log_lfsr))
+
+    @cached_property
+    def ppde(self) -> Floats:
+        ppde = np.minimum(Sizes.of(self._posterior, self._direction).ppde(), np.nextafter(1, 0))
+        return 0.0 - np.expm1(self._lattice.interpolate(np.log1p(-ppde)))
+
+    @cached_property
+    def _interval(self) -> Floats:
+        low, high = map(self._in_units, self._posterior.interval(_EFFECT_LEVEL))
+        return np.where(self._signs > 0, (low, high), (0.0 - high, 0.0 - low))
+
+    def _in_units(self, effects: Floats) -> Floats:
+        return self._genes.se * self._lattice.interpolate(effects / self._lattice.points.se)
+
+    @cached_property
+    def _rank_columns(self) -> dict[str, Floats]:
         """The columns that set a gene against all others."""
-        lattice, posterior, columns = self._lattice, self._posterior, self.of_effects
-        if len(lattice.corners) > 1:
-            exact = _too_precise(columns, self._genes, self._direction, self._k)
-            lattice = lattice.with_exact(exact, self._genes)
-            posterior = self._fit.posterior_at(lattice.points)
-        return _rank_columns(posterior, lattice, columns["ppde"], self._direction, self._k)
+        lattice, posterior = self._lattice, self._posterior
+        if len(lattice.corners) > 1 and (patches := self._patches()):
+            lattice, kept = lattice.patched(patches).pruned()
+            patched = (self._fit.posterior_at(patch.points) for _, patch in patches)
+            posterior = Posterior.joined([posterior, *patched]).take(kept)
+        # The paper's scores are exact wherever that is cheap.
+        rough = len(posterior.weights) > 2 or len(lattice.corners) > 1
+        sizes = Sizes.of(posterior, self._direction, rough and len(self._genes) > 2 * _HEAD)
+        return _rank_columns(sizes, lattice, self.ppde, self._k)
 
-    @cached_property
-    def _posterior(self) -> Posterior:
-        return self._fit.borrowed or self._fit.posterior_at(self._lattice.points)
+    def _patches(self) -> list[tuple[Ints, Lattice]]:
+        """Better lattices for the genes that this one would misplace."""
+        genes, size, k = self._genes, size_of(self.pm, self._direction), self._k
+        places = [len(size) - min(place, len(size)) for place in (_HEAD, k)]
+        head, cut = np.partition(size, places)[places]
+        z = np.abs(genes.estimate) / genes.se
+        # A gene's corners lie up to a quarter of its size away from it, or less if it is sharp.
+        reach = np.hypot(2.5 * self.pm_sd, np.where(z > _SHARP, 0.05, 0.25) * size)
+        near = (z > 3) & ((size + reach > head) | ((k > _HEAD) & (np.abs(size - cut) < reach)))
+        patches = []
+        if len(exact := np.flatnonzero(near)):
+            patches.append((exact, Lattice.exact(genes.take(exact))))
+        if len(sharp := np.flatnonzero(~near & (z > _SHARP) & (size > 0))):
+            part = genes.take(sharp)
+            patches.append((sharp, Lattice.by_size(part).mirrored(part.estimate < 0)))
+        return patches
 
 
 def exceedance(fit: Fit, direction: Direction, size: float) -> Floats:
@@ -79,49 +120,16 @@ def _lattice(prior: MixturePrior, genes: Observed) -> Lattice:
     if len(genes) * max(len(prior.weights), 3) ** 2 <= EXACT_UP_TO:
         return Lattice.exact(genes)
     # A few narrow components make a posterior turn faster, and cost less for each point.
-    lattice = Lattice.around(genes, prior.end_means, 4 if len(prior.weights) <= _FEW_COMPONENTS else 1)
-    negative = genes.estimate < 0
-    return lattice.mirrored(negative) if negative.any() else lattice
+    lattice = Lattice.around(genes, prior.end_means, 5 if len(prior.weights) <= _FEW_COMPONENTS else 1)
+    return lattice.mirrored(genes.estimate < 0)
 
 
-def _effect_columns(
-    posterior: Posterior, lattice: Lattice, genes: Observed, direction: Direction
-) -> dict[str, Floats]:
-    """Each is interpolated on its straightest scale."""
-    low, high = posterior.interval(_EFFECT_LEVEL)
-    in_units = {"pm": posterior.mean(), "pm_sd": posterior.sd(), "pm_low": low, "pm_high": high}
-    columns = {
-        name: genes.se * lattice.interpolate(values / lattice.points.se) for name, values in in_units.items()
-    }
-
-    lfsr = posterior.null + np.minimum(posterior.beyond(0, 1), posterior.beyond(0, -1))
-    columns["lfsr"] = np.exp(lattice.interpolate(np.log(np.clip(lfsr, np.finfo(float).tiny, 1))))
-    ppde = np.minimum(Sizes.of(posterior, direction).ppde(), np.nextafter(1, 0))
-    columns["ppde"] = 0.0 - np.expm1(lattice.interpolate(np.log1p(-ppde)))
-    return columns
-
-
-def _too_precise(columns: dict[str, Floats], genes: Observed, direction: Direction, k: int) -> Ints:
-    """Genes that the lattice would misplace: sharp ones, and precise ones near the top or place `k`."""
-    size = size_of(columns["pm"], direction)
-    places = [len(size) - min(place, len(size)) for place in (100, k, _MOST_SHARP)]
-    head, cut, floor = np.partition(size, places)[places]
-    # A gene's corners lie up to a fifth away from it.
-    reach = np.sqrt((2.5 * columns["pm_sd"]) ** 2 + (0.25 * size) ** 2)
-    near = (size + reach > head) | ((k > 100) & (np.abs(size - cut) < reach))
-    z = np.abs(genes.estimate) / genes.se
-    return np.flatnonzero((near & (z > 3)) | ((z > _SHARP) & (size >= max(floor, 0))))
-
-
-def _rank_columns(
-    posterior: Posterior, lattice: Lattice, ppde: Floats, direction: Direction, k: int
-) -> dict[str, Floats]:
+def _rank_columns(sizes: Sizes, lattice: Lattice, ppde: Floats, k: int) -> dict[str, Floats]:
     points, counts = lattice.points, lattice.counts()
-    sizes = Sizes.of(posterior, direction)
     # Small problems can afford finer steps, and many sharp genes need them.
-    steps = np.clip((3e6 if len(posterior.weights) < 3 else 2e5) / max(sizes.weights.size, 1), 24, 4096)
+    steps = np.clip((1e5 if sizes.rough else 3e6) / max(sizes.weights.size, 1), 24, 4096)
     many_sharp = counts[np.abs(points.estimate) > 2 * _SHARP * points.se].sum() > 300
-    per_fold = 24 if many_sharp else np.clip(steps / 40, 4, 24)
+    per_fold = 16 if many_sharp else np.clip(steps / 40, 4, 24)
     # A step holds 3 / per_fold genes at the top, and 1 / per_fold of the genes above it further down.
     ladder = Ladder.spanning(sizes, counts).refined(
         lambda ladder: per_fold * np.diff(np.log(3 + ladder.expected)) > 1

@@ -1,11 +1,22 @@
-"""How large each gene's effect may be in the ranked direction, and how many genes lie above a size."""
+"""How large each gene's effect may be in the ranked direction, and how many genes lie above a size.
+
+Let S_g(t) be the probability that gene g is differential with a size over t, and N(t) = sum_g S_g(t). Given
+the data, genes are independent. So if gene g has size t, the number of others above it is a sum of Bernoulli
+variables with chances S_h(t), and any score of its position is an integral over its own size:
+
+    score_g = integral of f(t) (-dS_g(t)),
+
+where f depends on the other genes alone, and hardly on which one is left out. On a ladder of falling
+thresholds that all genes share, this is sum_i f_i (S_g(t_i+1) - S_g(t_i)): linear in the number of genes,
+where comparing all pairs is quadratic. Steps are halved wherever f changes much between their ends.
+"""
 
 from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Literal, TypeAlias
+from typing import Any, Literal, TypeAlias
 
 import numpy as np
 from scipy.special import ndtr
@@ -16,13 +27,12 @@ from mixrank.priors.posterior import Posterior
 Direction: TypeAlias = Literal["both", "up", "down"]
 SIGNS = {"both": (1, -1), "up": (1,), "down": (-1,)}
 
-# Interpolating this table is four times faster than ndtr, and within 1e-7 of it.
-_REACH, _PER_UNIT = 8, 1024
-_CDF = np.r_[0, ndtr(np.arange(1, 2 * _REACH * _PER_UNIT) / _PER_UNIT - _REACH), 1]
-_SLOPE = np.diff(_CDF, append=1)
-_INTERCEPT = _CDF - _SLOPE * np.arange(len(_CDF))
+_REACH = 7
+"""In standard deviations: no normal gets further."""
+_C1, _C3, _C5 = -1.595428, -0.07360822, 0.0006342614
+"""A minimax fit of minus the normal CDF's logit."""
 _UNLIKELY = 1e-12
-_CACHED = 12_000
+_CACHED = 40_000
 """Values handled at a time: few enough to stay in the processor's cache."""
 
 
@@ -43,16 +53,19 @@ class Sizes:
     means: Floats
     sds: Floats
     floors: Floats
+    rough: bool = False
+    """Whether probabilities may be off by 3e-5, which makes them five times cheaper."""
 
     @classmethod
-    def of(cls, posterior: Posterior, direction: Direction) -> Sizes:
+    def of(cls, posterior: Posterior, direction: Direction, rough: bool = False) -> Sizes:
         parts = []
         for sign in SIGNS[direction]:
             by_sign = (posterior.sides == 0) | (direction == "both")
             keep = by_sign | (posterior.sides == sign)
             floors = np.where(by_sign, 0, -np.inf)[keep]
             parts.append((posterior.weights[keep], sign * posterior.means[keep], posterior.sds[keep], floors))
-        return cls(*(np.concatenate(part) for part in zip(*parts, strict=True)))
+        weights, means, sds, floors = map(np.concatenate, zip(*parts, strict=True))
+        return cls(weights, means, sds, floors, rough)
 
     def ppde(self) -> Floats:
         """(3.1), summed over the components of this direction."""
@@ -62,36 +75,49 @@ class Sizes:
 
     def above(self, thresholds: Floats) -> Floats:
         """P(differential, with a size over the threshold), for falling thresholds x genes."""
-        total = np.zeros((len(thresholds), self.weights.shape[1]))
-        at_once = 1 + _CACHED // total.shape[1]
-        for floor, reach, weight, line in self._lines:
-            inputs = np.column_stack([np.maximum(thresholds, floor), np.ones(len(thresholds))])
-            for first in range(np.count_nonzero(thresholds > reach), len(thresholds), at_once):
-                rows = slice(first, first + at_once)
-                cdf = _table_cdf(inputs[rows] @ line)
-                cdf *= weight
-                total[rows] += cdf
+        weights, means, slopes, unit = self._working
+        total = np.empty((len(thresholds), weights.shape[1]))
+        cuts = (np.maximum(thresholds[:, None], self.floors) / unit).astype(weights.dtype)[..., None]
+        at_once = 1 + _CACHED // max(weights.size, 1)
+        for first in range(0, len(thresholds), at_once):
+            rows = slice(first, first + at_once)
+            z = means - cuts[rows]
+            z *= slopes
+            total[rows] = np.einsum("tcg,cg->tg", _rough_ndtr(z) if self.rough else ndtr(z, out=z), weights)
         return total.clip(0, 1, out=total)
 
     @cached_property
-    def reaches(self) -> Floats:
-        """For each component, a size that no gene exceeds."""
-        return np.max(self.means + _REACH * self.sds, axis=1, where=self.weights > _UNLIKELY, initial=-np.inf)
+    def span(self) -> Floats:
+        """A size that no gene exceeds, and one that every differential gene does."""
+        likely = self.weights > _UNLIKELY
+        top = np.max(self.means + _REACH * self.sds, where=likely, initial=0)
+        lowest = np.maximum(self.means - _REACH * self.sds, self.floors[:, None])
+        return np.array([top, np.min(lowest, where=likely, initial=top)])
 
     @cached_property
-    def _lines(self) -> list[tuple[float, float, Floats, Floats]]:
-        """Each component's floor, reach and weights, and its lines from a threshold to a table place."""
-        stretch = _PER_UNIT / self.sds
-        lines = np.stack([-stretch, self.means * stretch + _REACH * _PER_UNIT], axis=1)
-        return list(zip(self.floors, self.reaches, self.weights, lines, strict=True))
+    def _working(self) -> tuple[Any, Any, Any, float]:
+        """Weights, means and 1 / sds in the precision of `above`, and in a unit that it can hold."""
+        if not self.rough:
+            return self.weights, self.means, 1 / self.sds, 1.0
+        unit = float(np.abs(self.span).max()) or 1.0
+        means, slopes = (self.means / unit).clip(-1e9, 1e9), (unit / self.sds).clip(max=1e20)
+        # Numbers near the bottom of their range are many times slower to multiply.
+        weights = self.weights * (self.weights > _UNLIKELY)
+        return weights.astype(np.float32), means.astype(np.float32), slopes.astype(np.float32), unit
 
 
-def _table_cdf(place: Floats) -> Floats:
-    """Interpolate the table. This overwrites `place`."""
-    cell = place.clip(0, len(_CDF) - 1, out=place).astype(np.intp)
-    place *= _SLOPE.take(cell)
-    place += _INTERCEPT.take(cell)
-    return place
+def _rough_ndtr(z: Any) -> Any:
+    """The normal CDF as the logistic function of an odd polynomial. This overwrites `z`."""
+    z.clip(-_REACH, _REACH, out=z)
+    square = z * z
+    logit = square * _C5
+    logit += _C3
+    logit *= square
+    logit += _C1
+    z *= logit
+    np.exp(z, out=z)
+    z += 1
+    return np.reciprocal(z, out=z)
 
 
 @dataclass(frozen=True)
@@ -108,10 +134,7 @@ class Ladder:
     @classmethod
     def spanning(cls, sizes: Sizes, counts: Floats) -> Ladder:
         """One step, from above every size to below every size."""
-        top = np.max(sizes.reaches, initial=0)
-        lowest = np.maximum(sizes.means - _REACH * sizes.sds, sizes.floors[:, None])
-        thresholds = np.array([top, np.min(lowest, where=sizes.weights > _UNLIKELY, initial=top)])
-        return cls(sizes, counts, thresholds, sizes.above(thresholds))
+        return cls(sizes, counts, sizes.span, sizes.above(sizes.span))
 
     @cached_property
     def expected(self) -> Floats:

@@ -27,7 +27,7 @@ class Oracle:
         if direction == "both":
             return np.where(effect != 0, np.abs(effect), -np.inf)
         sign = 1 if direction == "up" else -1
-        centre = self.prior.means[component]
+        centre = self.prior.means[component] * (self.prior.model == "noma")
         return np.where(sign * np.where(centre != 0, centre, effect) > 0, sign * effect, -np.inf)
 
     def draw_positions(self, direction, n_draws):

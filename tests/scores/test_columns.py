@@ -9,7 +9,7 @@ from mixrank import MixturePrior
 from mixrank.scores import columns
 
 WIDE = MixturePrior([0.7, 0.25, 0.05], [0, 0, 0], [0, 0.3, 1.5])
-PAPER = MixturePrior([0.7, 0.15, 0.15], [0, 0.5, -0.4], [0, 0.2, 0.25])
+PAPER = MixturePrior([0.7, 0.15, 0.15], [0, 0.5, -0.4], [0, 0.2, 0.25], model="noma")
 N = 8000
 
 

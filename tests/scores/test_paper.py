@@ -5,7 +5,7 @@ from scipy import integrate, optimize, stats
 import mixrank
 from mixrank import MixturePrior
 
-PAPER = MixturePrior([0.7, 0.15, 0.15], [0, 0.5, -0.4], [0, 0.2, 0.25])
+PAPER = MixturePrior([0.7, 0.15, 0.15], [0, 0.5, -0.4], [0, 0.2, 0.25], model="noma")
 MANY = MixturePrior([0.5, 0.1, 0.1, 0.2, 0.1], [0, 0.3, 1.0, 0, -0.6], [0, 0.1, 0.4, 0.3, 0.2])
 
 

@@ -4,7 +4,7 @@ import pytest
 import mixrank
 from mixrank import MixturePrior
 
-PAPER = MixturePrior([0.7, 0.15, 0.15], [0, 0.5, -0.4], [0, 0.2, 0.25])
+PAPER = MixturePrior([0.7, 0.15, 0.15], [0, 0.5, -0.4], [0, 0.2, 0.25], model="noma")
 CENTRED = MixturePrior([0.6, 0.3, 0.1], [0, 0, 0], [0, 0.2, 1.0])
 SPIKES = MixturePrior([0.8, 0.1, 0.1], [0, 0.5, -0.4], [0, 0, 0])
 CASES = [

@@ -62,6 +62,32 @@ class SharedNoiseModelled(Step):
 
 
 @dataclass(frozen=True)
+class NullCentred(Step):
+    shift: float
+
+    def summary(self) -> str:
+        return f"All genes are shifted by about {self.shift:+.2g}; the posterior measures effects from there."
+
+    def methods(self) -> str:
+        return f"A shift of {self.shift:+.2g}, common to all genes, was not counted as an effect."
+
+
+@dataclass(frozen=True)
+class AllGenesMoved(Step):
+    alarming = True
+    shift: float
+
+    def summary(self) -> str:
+        return (
+            f"Nearly all genes change by about {self.shift:+.2g}. That is too much to pass for noise, so it "
+            "counts as an effect. If it is not one, normalise the samples."
+        )
+
+    def methods(self) -> str:
+        return ""
+
+
+@dataclass(frozen=True)
 class PriorFitted(Step):
     tag = "fitted"
 
