@@ -1,11 +1,12 @@
 #' Rank genes in several comparisons at once
 #'
 #' Each comparison learns from the others how effects are shared, and is an ordinary result of [mixRank()].
+#' `mixStudy()` pairs one study of a list with the arguments that say how to read it.
 #'
 #' @param x Anything that [mixRank()] takes; a result table with its comparisons stacked; or a named list of
 #'   separate studies, which are joined by gene. The other arguments apply to every study of a list; where they
-#'   differ, put what [mixRank()] returns for each in the list. Of a limma fit, every coefficient but the intercept
-#'   is ranked, unless `coef` or `contrasts` chooses.
+#'   differ, give each its own with `mixStudy()`. Of a limma fit, every coefficient but the intercept is ranked,
+#'   unless `coef` or `contrasts` chooses.
 #' @param group One label for each sample, the name of a column of the samples, or a `design`. Every group is
 #'   compared with `reference`.
 #' @param ... How to read `x`, as in [mixRank()]. `coef` may name several coefficients.
@@ -43,11 +44,20 @@ mixRankMany <- function(x, group = NULL, ..., within = NULL, contrasts = NULL, g
     refuse("Give each study of the list its own name, as in list(first = ..., second = ...).")
   }
   studies <- lapply(x, function(study) {
-    ranked <- inherits(study, "DataFrame") && !is.null(S4Vectors::metadata(study)[["state"]])
-    if (ranked) list(state = stored_state(study)) else extract_call(study, group = group, ...)
+    if (inherits(study, "mixStudy")) {
+      unclass(study)
+    } else if (inherits(study, "DataFrame") && !is.null(S4Vectors::metadata(study)[["state"]])) {
+      list(state = stored_state(study))
+    } else {
+      extract_call(study, group = group, ...)
+    }
   })
   core()$rankings_list(call_core("rank_studies", studies = studies, settings = c(settings, several)))
 }
+
+#' @rdname mixRankMany
+#' @export
+mixStudy <- function(x, group = NULL, ...) structure(extract_call(x, group = group, ...), class = "mixStudy")
 
 is_list_of_studies <- function(x) {
   plain <- is.list(x) && !is.object(x) && !core()$is_tximport(x)

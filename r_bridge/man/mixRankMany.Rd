@@ -2,6 +2,7 @@
 % Please edit documentation in R/mixRankMany.R
 \name{mixRankMany}
 \alias{mixRankMany}
+\alias{mixStudy}
 \title{Rank genes in several comparisons at once}
 \usage{
 mixRankMany(
@@ -18,12 +19,14 @@ mixRankMany(
   k = NULL,
   proportions = NULL
 )
+
+mixStudy(x, group = NULL, ...)
 }
 \arguments{
 \item{x}{Anything that \code{\link[=mixRank]{mixRank()}} takes; a result table with its comparisons stacked; or a named list of
 separate studies, which are joined by gene. The other arguments apply to every study of a list; where they
-differ, put what \code{\link[=mixRank]{mixRank()}} returns for each in the list. Of a limma fit, every coefficient but the intercept
-is ranked, unless \code{coef} or \code{contrasts} chooses.}
+differ, give each its own with \code{mixStudy()}. Of a limma fit, every coefficient but the intercept is ranked,
+unless \code{coef} or \code{contrasts} chooses.}
 
 \item{group}{One label for each sample, the name of a column of the samples, or a \code{design}. Every group is
 compared with \code{reference}.}
@@ -60,6 +63,7 @@ pass to \code{cat()}, and the comparisons that were \code{skipped}, with the rea
 }
 \description{
 Each comparison learns from the others how effects are shared, and is an ordinary result of \code{\link[=mixRank]{mixRank()}}.
+\code{mixStudy()} pairs one study of a list with the arguments that say how to read it.
 }
 \examples{
 set.seed(1)

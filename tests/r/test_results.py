@@ -157,6 +157,15 @@ def test_deseq2s_own_estimates_are_not_annotations(r):
     assert list(estimate_effects(r("dds"), coef=3).annotations) == ["symbol"]
 
 
+@pytest.mark.usefixtures("dds")
+def test_deseq2s_own_names_choose_a_coefficient(r):
+    assert (
+        estimate_effects(r("dds"), coef=r('"condition_high_vs_untreated"')).comparison.label
+        == "conditionhigh"
+    )
+    assert estimate_effects(r("dds"), coef="condition_low_vs_untreated").comparison.label == "conditionlow"
+
+
 def test_the_command_reads_a_container_without_chatter_from_r(r, tmp_path):
     r("saveRDS")(r("eset"), str(tmp_path / "study.rds"))
     command = [sys.executable, "-m", "mixrank", "rank", tmp_path / "study.rds", "--group", "smoker"]

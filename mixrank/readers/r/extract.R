@@ -11,6 +11,9 @@ extract_input <- function(x, options) {
     x <- apply_contrasts(x, options[[asked]])
     options[[asked]] <- NULL
   }
+  if (inherits(x, "DESeqDataSet") && is.character(options[["coef"]])) {
+    options$coef <- as_model_names(options[["coef"]], x)
+  }
   data <- extract_object(x, options)
   group <- options[["group"]]
   # As in lmFit(), the second argument may be the design.
@@ -20,6 +23,16 @@ extract_input <- function(x, options) {
   }
   samples <- if (length(dim(options[["samples"]])) == 2L) extract_frame(options[["samples"]]) else data[["samples"]]
   list(data = data, options = lapply(options, extract_option, samples))
+}
+
+# DESeq() calls the coefficient conditionB "condition_B_vs_A".
+as_model_names <- function(coef, dds) {
+  if (!identical(attr(dds, "modelMatrixType"), "standard")) {
+    return(coef)
+  }
+  names <- colnames(stats::model.matrix(DESeq2::design(dds), as.data.frame(SummarizedExperiment::colData(dds))))
+  own <- DESeq2::resultsNames(dds)
+  if (length(own) == length(names)) ifelse(coef %in% own, names[match(coef, own)], coef) else coef
 }
 
 read_rds <- function(path) {

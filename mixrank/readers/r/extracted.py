@@ -79,7 +79,7 @@ def _container(parts: dict[str, Any], options: Options) -> tuple[Any, Options]:
     if parts["design"] is not None and "design" not in options:
         steps = (StoredDesignUnused(),)
     if scalar(parts["kind"]) == "study":
-        if scalar(parts["n_layers"]) > 1:
+        if scalar(parts["n_layers"]) > 1 and "scale" not in parts:
             steps = (AssayRead(scalar(parts["layer"])), *steps)
         return containers.study(parts, steps), options
     if "samples" in options:

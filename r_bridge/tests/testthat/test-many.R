@@ -68,6 +68,8 @@ test_that("a list of studies is joined by gene", {
   expect_identical(is.na(mixWide(both)["g1", ]), c(liver = FALSE, lung = TRUE))
   mixed <- suppressWarnings(ranked(list(liver = liver, lung = alone)))
   expect_equal(mixWide(mixed, "effect"), mixWide(both, "effect"))
+  own <- mixStudy(SummarizedExperiment::assay(lung), toupper(lung$dose), case = "HIGH", reference = "NONE")
+  expect_equal(mixWide(suppressWarnings(ranked(list(liver = liver, lung = own)))), mixWide(both))
   expect_error(ranked(list(liver, lung)), "own name", class = "mixrankInputError")
   expect_error(ranked(list(liver = liver, lung = values)), "^Study 'lung'", class = "mixrankInputError")
 })
