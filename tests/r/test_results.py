@@ -204,9 +204,8 @@ def test_a_mixed_model_has_degrees_of_freedom_for_each_coefficient(r, moderated)
       sigma <- fit$sigma
     """)
     if moderated:
-        r(
-            "fit$s2.post <- (sigma^2 + 0.4) / 2; fit$df.total <- fit$df.residual + 4; sigma <- sqrt(fit$s2.post)"
-        )
+        r("fit$s2.post <- (sigma^2 + 0.4) / 2; sigma <- sqrt(fit$s2.post)")
+        r("fit$df.total <- fit$df.residual + 4")
     effects = estimate_effects(r('setNames(new("MArrayLM2", fit), names(fit))'), coef=3)
     assert_allclose(effects.df, r("fit$df.total[, 3]"))
     assert_allclose(effects.se, r("fit$stdev.unscaled[, 3] * sigma"))

@@ -46,7 +46,7 @@ def translate(
     options |= r_designs.without_row_numbers(data, from_r)
     if isinstance(options.get("design"), dict):
         data, options = r_designs.with_formula(data, options)
-    if np.ndim(options.get("block")) == 1:
+    if np.ndim(options.get("block", "")) == 1:
         data, options = r_designs.with_block_column(data, options)
     options |= r_designs.contrast_weights(data, options)
     options |= r_designs.named_coefficients(data, options, many)
@@ -106,6 +106,6 @@ def _stored_comparison(parts: dict[str, Any], options: Options) -> Options:
 def _names_groups(options: Options) -> bool:
     """Whether the call compares groups, which a model matrix does not have."""
     several = options.get("contrasts")
-    contrasts = [options.get("contrast"), *(several.values() if isinstance(several, dict) else ())]
+    contrasts: list[Any] = [options.get("contrast", ""), *(several.values() if isinstance(several, dict) else ())]
     by_levels = any(np.asarray(one).dtype.kind == "U" and np.ndim(one) == 1 for one in contrasts)
     return by_levels or bool(options.keys() & {"group", "groups", "reference", "case"})

@@ -7,14 +7,11 @@ extract_formula <- function(formula, samples = NULL) {
     refuse("The design ", text, " has a left-hand side. Start it with ~, as in ~ batch + condition.")
   }
   names <- all.vars(formula)
-  parts <- split_block(formula[[2L]])
-  formula[[2L]] <- if (is.null(parts$fixed)) 1 else parts$fixed
-  if (any(c("|", "||") %in% all.names(formula)) || length(parts$blocks) > 1L) {
-    refuse("The design ", text, " may have one random effect, an intercept for one column, as in (1 | subject).")
-  }
   if (any(c("$", "[[") %in% all.names(formula))) {
     refuse("The design ", text, " uses $ or [[. Name the samples' columns alone, as in ~ batch + condition.")
   }
+  parts <- split_block(formula, text)
+  formula <- parts$fixed
   # As in lm(), a name that is not a column may be a vector where the formula was written.
   nearby <- lapply(stats::setNames(nm = names), get0, envir = environment(formula))
   nearby <- Filter(function(value) is.atomic(value) && is.null(dim(value)) && length(value) > 1L, nearby)
@@ -26,25 +23,28 @@ extract_formula <- function(formula, samples = NULL) {
     )
   }
   list(
-    formula = sub("^~", "~ ", deparse1(formula)), names = all.vars(formula), block = parts$blocks,
+    formula = sub("^~", "~ ", deparse1(formula)), names = all.vars(formula), block = parts$block,
     nearby = lapply(nearby, unname), encode = encode
   )
 }
 
-# A sum of terms without those like (1 | subject), and the columns that they name.
-split_block <- function(term) {
-  calls <- function(x, name) is.call(x) && identical(x[[1L]], as.name(name))
-  inner <- if (calls(term, "(")) term[[2L]]
-  if (calls(inner, "|") && identical(inner[[2L]], 1) && is.name(inner[[3L]])) {
-    return(list(fixed = NULL, blocks = as.character(inner[[3L]])))
+# The formula without its (1 | subject), and the column that names the subjects.
+split_block <- function(formula, text) {
+  terms <- stats::terms(formula, allowDotAsName = TRUE)
+  if (!is.null(attr(terms, "offset"))) {
+    refuse("The design ", text, " has an offset(), which is not supported. Leave it out.")
   }
-  if (length(term) != 3L || !(calls(term, "+") || calls(term, "-"))) {
-    return(list(fixed = term, blocks = NULL))
+  labels <- attr(terms, "term.labels")
+  random <- vapply(labels, function(label) any(c("|", "||") %in% all.names(str2lang(label))), logical(1L))
+  if (!any(random)) {
+    return(list(fixed = formula))
   }
-  sides <- list(split_block(term[[2L]]), if (calls(term, "+")) split_block(term[[3L]]) else list(fixed = term[[3L]]))
-  kept <- Filter(Negate(is.null), lapply(sides, `[[`, "fixed"))
-  fixed <- if (length(kept) == 2L || calls(term, "-")) as.call(c(term[[1L]], kept)) else c(kept, list(NULL))[[1L]]
-  list(fixed = fixed, blocks = unlist(lapply(sides, `[[`, "blocks")))
+  block <- all.vars(str2lang(labels[random][1L]))[1L]
+  if (sum(random) > 1L || !identical(str2lang(labels[random]), call("|", 1, as.name(block)))) {
+    refuse("The design ", text, " may have one random effect, an intercept for one column, as in (1 | subject).")
+  }
+  fixed <- c(if (attr(terms, "intercept") == 0L) "0" else if (all(random)) "1", labels[!random])
+  list(fixed = stats::reformulate(fixed, env = environment(formula)), block = block)
 }
 
 # The model matrix of `samples`, or its rows for the samples `at`.
@@ -55,9 +55,6 @@ model_rows <- function(formula, samples, at) {
     if (!any(all.vars(variable) %in% names(samples))) {
       stop(deparse1(variable), " is not a column of the samples. Add it to them.")
     }
-  }
-  if (!is.null(attr(terms, "offset"))) {
-    stop("offset() is not supported. Leave it out.")
   }
   # R cannot code a factor of one level, as the stratum is within itself. It is a constant.
   constant <- vapply(frame, function(x) (is.factor(x) || is.character(x)) && nlevels(factor(x)) == 1L, logical(1L))
