@@ -53,11 +53,16 @@ class Study:
 def keep_samples(study: Study, kept: Flags) -> Study:
     if kept.all():
         return study
-    matrices = {name: getattr(study, name) for name in ("weights", "offsets", "lengths")}
+
+    def subset(values: Any) -> Any:
+        return None if values is None else np.asarray(values)[..., kept]
+
     return replace(
         study,
         values=study.values.loc[:, kept],
         samples=None if study.samples is None else study.samples[kept],
-        library_sizes=None if study.library_sizes is None else np.asarray(study.library_sizes)[kept],
-        **{name: np.asarray(matrix)[:, kept] for name, matrix in matrices.items() if matrix is not None},
+        weights=subset(study.weights),
+        library_sizes=subset(study.library_sizes),
+        offsets=subset(study.offsets),
+        lengths=subset(study.lengths),
     )

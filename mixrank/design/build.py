@@ -60,7 +60,8 @@ def build_design(question: Question, used: Flags, stratum: str | None = None) ->
         contrasts[row] = _weights(model, target)
     check = check_contrasts(model.matrix, contrasts)
 
-    comparisons, slopes = {}, {}
+    comparisons: dict[str, Comparison] = {}
+    slopes: dict[str, str] = {}
     for row, (name, target) in enumerate(targets.items()):
         comparison, slope = _comparison(model, question, target, contrasts[row], stratum)
         name = name or comparison.label

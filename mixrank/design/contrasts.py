@@ -219,9 +219,9 @@ def involves(coefficient: str, column: Any) -> bool:
 
 def describe(weights: Floats, columns: Sequence[str]) -> str:
     """A contrast as a sum, such as "a - 0.5 b - 0.5 c"."""
+    nonzero = [(weights[at], columns[at]) for at in np.flatnonzero(weights).tolist()]
     terms = [
-        f"{'-' if weight < 0 else '+'} {f'{abs(weight):.3g} ' * bool(abs(weight) != 1)}{columns[at]}"
-        for at in sorted(np.flatnonzero(weights), key=lambda at: weights[at] < 0)
-        for weight in [weights[at]]
+        f"{'-' if weight < 0 else '+'} {f'{abs(weight):.3g} ' * bool(abs(weight) != 1)}{name}"
+        for weight, name in sorted(nonzero, key=lambda term: term[0] < 0)
     ]
     return " ".join(terms[:6]).removeprefix("+ ") + " ..." * (len(terms) > 6)

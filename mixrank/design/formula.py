@@ -109,11 +109,7 @@ class TextFormula:
             raise InputError(f"The design {text!r} has a left side. Write only what follows the ~.")
         fixed, self.block = split_block(self.text[2:])
         self._code = _name_pattern(samples).sub(lambda found: self._stand_in(found, samples), fixed).strip()
-        if _expansion(self._code) > MAX_EXPANSION:
-            raise InputError(
-                f"The design {text!r} expands to thousands of terms, and the limit is {MAX_COLUMNS:,}. "
-                "Join its variables with +, and keep * for the interactions that you ask about."
-            )
+        check_expansion(self._code, text)
 
     def simplest(self) -> Formula:
         """The same formula, as `MainEffects` if it is only a sum of columns."""
@@ -177,6 +173,15 @@ def _name_pattern(samples: pd.DataFrame) -> re.Pattern[str]:
     columns = "|".join(map(re.escape, sorted(plain, key=len, reverse=True))) or "(?!)"
     bare = rf"(?<![\w.])(?:(?P<column>{columns})|(?P<word>[^\W\d][\w.]*))(?![\w.]|\s*\(|\s*=[^=])"
     return re.compile(rf"`(?P<quoted>[^`]+)`|{bare}|'[^']*'|\"[^\"]*\"", re.IGNORECASE)
+
+
+def check_expansion(code: str, text: str) -> None:
+    """Refuse a formula whose terms would take long even to list. `text` is how the user wrote it."""
+    if _expansion(code) > MAX_EXPANSION:
+        raise InputError(
+            f"The design {text!r} expands to thousands of terms, and the limit is {MAX_COLUMNS:,}. Join its "
+            "variables with +, and keep * for the interactions that you ask about."
+        )
 
 
 def _expansion(code: str) -> float:

@@ -80,7 +80,7 @@ class ModelMatrix:
         """The samples by the levels of the factors that the contrasts involve."""
         factors = self.factors
         if not factors:
-            terms = [name for name, used in zip(self.names, contrasts.any(axis=0), strict=True) if used]
+            terms = [self.names[at] for at in np.flatnonzero(contrasts.any(axis=0))]
             factors = [
                 name
                 for name, column in self.table.items()

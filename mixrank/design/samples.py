@@ -208,7 +208,7 @@ def _by_position(study: Study, n_labels: int) -> Study:
     remedy = "Give one for each column, or name the samples in a sheet."
     if len(frame) == n_labels:
         remedy = "If the samples are in the rows, pass the transposed matrix."
-    elif n_samples >= 2 * n_labels:
+    elif n_samples >= 2 * n_labels and study.samples is None:
         remedy += " If each sample has several columns, say which to use, with `columns=`."
     elif frame.shape[1] == n_labels:
         text = frame.loc[:, ~frame.columns.isin(study.values.columns)]

@@ -23,7 +23,7 @@ SD_UNITS = "SD units"
 """The units of effects where each gene was scaled to unit variance."""
 
 _BLOCK = 1 << 16
-_FAR_ABOVE_ZERO = {"log": 4.0, "linear": 1000.0}
+_FAR_ABOVE_ZERO = {"log": 4.0, "linear": 100.0, "counts": 1000.0}
 """Real zeros have neighbours: TPM, counts and their logs come down below this; intensities do not."""
 
 
@@ -82,7 +82,7 @@ def _check_guess(values: NDArray, scale: Scale) -> None:
     """Refuse a genes x samples array whose pattern speaks against the scale that its range suggests."""
     genes = _some_genes(values, 1000)
     if scale == "counts" and (positive := genes[genes > 0]).size:
-        low = np.count_nonzero(positive < _FAR_ABOVE_ZERO["linear"])
+        low = np.count_nonzero(positive < _FAR_ABOVE_ZERO[scale])
         absent = genes.size - positive.size
         if low <= positive.size / 100 and (absent > 20 * low or np.median(positive) > 1e6):
             raise InputError(
@@ -133,7 +133,7 @@ def has_unit_variance(mean: Floats, sd: Floats, n: int) -> bool:
 def _count_unmeasured(values: NDArray, scale: Scale) -> int:
     """The number of zeros, if they stand so far apart from all other values that they cannot be low ones."""
     zero = values == 0
-    if not (n_zeros := np.count_nonzero(zero)):
+    if not (n_zeros := int(np.count_nonzero(zero))):
         return 0
     # A few genes may truly be switched off, so their zeros need a wider gap.
     gap = _FAR_ABOVE_ZERO[scale] * (1 if np.count_nonzero(zero.any(axis=1)) >= 5 else 3)

@@ -7,6 +7,7 @@ from dataclasses import replace
 from functools import partial, wraps
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from mixrank.core.arrays import Flags
@@ -49,6 +50,9 @@ def matrix_effect_set(
 
     `mixrank.rank_many` describes the arguments. Without `many`, a group that is not named must be implied.
     """
+    for name, switch in {"normalize": normalize, "sample_weights": sample_weights}.items():
+        if not isinstance(switch, bool | np.bool_ | None):
+            raise TypeError(f"`{name}` must be True or False, not a {type(switch).__name__}.")
     given = gather(group=group, design=design, covariates=covariates, block=block, within=within)
     study = align(data, samples, given.tables, columns)
     sheet = study.samples

@@ -11,6 +11,7 @@ from scipy.linalg import block_diag
 
 from mixrank.core.arrays import Flags, Floats, Ints
 from mixrank.core.effect_set import EffectSet
+from mixrank.core.effects import Effects
 from mixrank.core.errors import InputError
 from mixrank.design.build import Design
 from mixrank.design.question import Question
@@ -22,7 +23,7 @@ _GENES = 2_000
 def fit_strata(question: Question, fit: Callable[[Flags, str], tuple[Design, EffectSet]]) -> EffectSet:
     """Fit each stratum apart, since its variances and its normalisation are its own."""
     assert question.strata is not None
-    fits, effects, skipped = [], {}, {}
+    fits, effects, skipped = [], dict[str, Effects](), dict[str, str]()
     for code, stratum in enumerate(question.strata.categories):
         key = partial(stratum_key, stratum=stratum, n_cases=len(question.targets))
         try:

@@ -106,7 +106,7 @@ def _as_they_are(effects: Effects | EffectSet) -> Effects | EffectSet:
 
 @cache
 def _options_of(reader: Callable[..., Any]) -> set[str]:
-    """A reader that passes its options on says where to, with `functools.wraps`, or checks them itself."""
+    """A reader that takes any option checks them itself."""
     takes = inspect.signature(reader).parameters
     passes_on = any(parameter.kind is parameter.VAR_KEYWORD for parameter in takes.values())
     return _FOR_ONE | _FOR_MANY if passes_on else set(takes)
