@@ -172,7 +172,7 @@ def _output_of_one(add: Add) -> None:
         nargs="*",
         dest="sizes",
     )
-    add("--n", "for the plan, the samples a group behind a result table", "N", type=float)
+    add("--n", "for the plan, the samples a group behind a result table", "N", type=int)
 
 
 def _output_of_many(add: Add) -> None:

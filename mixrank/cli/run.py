@@ -64,7 +64,7 @@ def _rank(
     hide_samples: bool = False,
     save_prior: str | None = None,
     sizes: list[str] | None = None,
-    n: float | None = None,
+    n: int | None = None,
     specific: Sequence[Sequence[str]] = (),
     **options: Any,
 ) -> str:
@@ -74,6 +74,7 @@ def _rank(
     if "-" in output and sys.stdout is None:
         raise InputError("Standard output is closed. Name a file for the table with -o.")
     tables = [path for path in output if path != "-"]
+    questions: list[tuple[str, tuple[str, ...], str]]
     questions = [(name, (), options.pop(name)) for name in ("shared", "anywhere") if name in options]
     questions += [("specific", (name,), path) for name, path in specific]
     studies = words.studies(data) if len(data) > 1 else {"": data[0]}
@@ -116,7 +117,7 @@ def _rank(
     return f"{result}{plan}"
 
 
-def _plan(ranking: mixrank.Ranking, sizes: Any, n: float | None) -> str:
+def _plan(ranking: mixrank.Ranking, sizes: Any, n: int | None) -> str:
     from mixrank.results.plan import size_words
 
     table = ranking.plan(sizes, n=n).round().astype(int).reset_index().to_string(index=False)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ast
 import re
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -13,7 +14,7 @@ from mixrank.core.errors import InputError
 
 
 def library_options(options: dict[str, Any]) -> dict[str, Any]:
-    converters = {
+    converters: dict[str, Callable[[Any], Any]] = {
         "covariates": listed,
         "groups": listed,
         "contrast": _contrast,

@@ -50,6 +50,7 @@ SAME = {
     "stray separators": CLEAN.replace("-3.25\n", "-3.25,,\n").replace("c\n", "c,\n"),
     "aligned with spaces": MATRIX.to_string(),
     "aligned under a name": MATRIX.reset_index(names="gene").to_string(index=False),
+    "printed by pandas": MATRIX.rename_axis("gene").to_string(),
     "aligned with tabs": TABS.replace("\t\t", "\tNA\t").replace("NA\t1.5", "NA\t\t1.5"),
     "groups above the names": ",x,x,y\n" + CLEAN,
     "identifiers last": "\n".join(",".join(np.roll(line.split(","), -1)) for line in CLEAN.split()),

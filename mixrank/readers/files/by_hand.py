@@ -13,6 +13,8 @@ def evened(data: bytes, layout: Layout, *, labels: bool) -> bytes | None:
     """The table as regular tab-separated text, or None unless one reading gives every cell a column."""
     lines = list(io.TextIOWrapper(io.BytesIO(data), encoding="utf-8-sig"))[layout.skip - 1 :]
     lines[1:] = [line for line in lines[1:] if not line.startswith("#")]
+    if layout.separator == " " and len(lines[1].split()) == 1:  # pandas prints the index's name there.
+        del lines[1]
     for rows in _readings(lines, layout.separator, labels):
         widths = {len(row) for row in rows[1:]}
         # R's header has no field above the row names.

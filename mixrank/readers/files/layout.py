@@ -6,6 +6,7 @@ import csv
 import io
 import re
 from collections import Counter
+from collections.abc import Iterable
 from dataclasses import dataclass
 from itertools import accumulate, islice
 from math import isclose
@@ -124,7 +125,7 @@ def _header(rows: dict[int, Row], width: int) -> tuple[Row, int]:
 def _under_titles(names: Row, above: Row) -> Row:
     if not _repeats(names) or sum(map(bool, above[1:])) < 2:
         return names
-    titles = accumulate([*above, *[""] * len(names)], lambda left, title: title or left)
+    titles: Iterable[str] = accumulate([*above, *[""] * len(names)], lambda left, title: title or left)
     return [name and f"{title} {name}".strip() for title, name in zip(titles, names, strict=False)]
 
 

@@ -27,10 +27,13 @@ _WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".ods")
 _NOT_GENES = (*TALLIES, "Total", "total", "TOTAL", "Sum", "SUM", "Mean", "Average")
 
 
-def load(path: str | os.PathLike[str], *, sheet: str | int | None = None, matrix: bool = False) -> Any:
+def load(
+    path: str | os.PathLike[str], *, sheet: str | int | None = None, matrix: bool = False, many: bool = False
+) -> Any:
     """What a file holds: a DataFrame indexed by gene, a `Study`, an AnnData or an R object.
 
-    Of a workbook's sheets, the one result table is taken, or with `matrix` the one matrix.
+    Of a workbook's sheets, the one result table is taken, or with `matrix` the one matrix. With `many`,
+    sheets of results with the same columns are stacked.
     """
     file = _existing(path)
     suffix = file.suffix.lower()
@@ -51,7 +54,7 @@ def load(path: str | os.PathLike[str], *, sheet: str | int | None = None, matrix
         return int(table.select_dtypes("number").shape[1] > table.shape[1] / 2)
 
     with _reading(path):
-        content = _read(file, sheet, wanted, geo.read_series_matrix, labels=False)
+        content = _read(file, sheet, wanted, geo.read_series_matrix, labels=False, stack=many and not matrix)
     return _tidy(content, path) if isinstance(content, pd.DataFrame) else content
 
 
@@ -107,11 +110,12 @@ def _read(
     read_series: Callable[[bytes], Any],
     *,
     labels: bool,
+    stack: bool = False,
 ) -> Any:
     if _is_workbook(file):
         from mixrank.readers.files.workbook import read_workbook
 
-        return read_workbook(file, sheet, wanted, labels=labels)
+        return read_workbook(file, sheet, wanted, labels=labels, stack=stack)
     if file.suffix.lower() == ".parquet":
         from pyarrow.parquet import ParquetFile
 
@@ -125,10 +129,11 @@ def _read(
 
 def _tidy(table: pd.DataFrame, path: str | os.PathLike[str]) -> pd.DataFrame:
     """Drop the rows that hold nothing, and those that sum up the others."""
-    drop = table.index.isin(_NOT_GENES)
+    genes = table.index.get_level_values(-1)
+    drop = genes.isin(_NOT_GENES)
     if drop.any():
-        names = ", ".join(table.index[drop])
+        names = ", ".join(genes[drop])
         warnings.warn(f"Left out the summary rows of {path}: {names}.", SetAsideWarning, stacklevel=2)
-    unnamed = table.index.isna() | isinstance(table.index, pd.RangeIndex)
+    unnamed = genes.isna() | isinstance(table.index, pd.RangeIndex)
     drop[unnamed] = table[unnamed].isna().all(axis=1)
     return table[~drop] if drop.any() else table

@@ -120,6 +120,8 @@ def _parse(data: bytes, layout: Layout, as_text: list[int]) -> pa.Table:
     except pa.ArrowInvalid:
         if not ragged:
             raise
+    if layout.separator == " " and "  " in ragged[0].text:
+        raise _UnevenError("Its columns are aligned with spaces, but unevenly. Save it with tabs or commas.")
     raise _UnevenError(
         f"The line that starts {ragged[0].text[:40]!r} has {ragged[0].actual_columns} fields, and the others "
         f"have {layout.width}. Mend or remove it; if it is the last, the file may have been cut short."

@@ -18,9 +18,17 @@ from mixrank.readers.files.text import read_text
 
 
 def read_workbook(
-    path: Path, sheet: str | int | None, wanted: Callable[[str, pd.DataFrame], int], *, labels: bool
+    path: Path,
+    sheet: str | int | None,
+    wanted: Callable[[str, pd.DataFrame], int],
+    *,
+    labels: bool,
+    stack: bool,
 ) -> pd.DataFrame:
-    """The sheet asked for, or else the one table that `wanted` scores highest by its name and content."""
+    """The sheet asked for, or else the one table that `wanted` scores highest by its name and content.
+
+    With `stack`, several that score alike and have the same columns are stacked.
+    """
     try:
         check_unpacked_size(path)
         with CalamineWorkbook.from_path(path) as book:
@@ -38,6 +46,8 @@ def read_workbook(
 
     scores = {name: wanted(name, table) for name, table in tables.items()}
     best = [name for name, score in scores.items() if score == max(scores.values())]
+    if stack and len(best) > 1 and len({tuple(tables[name].columns) for name in best}) == 1:
+        return pd.concat({name: tables[name] for name in best}, names=["sheet"])
     if len(best) != 1:
         remedy = "Save the samples in a file of their own" if labels else "Choose one with `sheet=`"
         raise InputError(f"It has the sheets {_listed(names)}. {remedy}.")

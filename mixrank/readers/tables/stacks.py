@@ -8,39 +8,75 @@ import numpy as np
 import pandas as pd
 
 from mixrank.core.arrays import Ints
-from mixrank.core.identifiers import is_row_numbers, plain_name
+from mixrank.core.errors import InputError
+from mixrank.core.identifiers import is_row_numbers, names_identifiers
+from mixrank.readers.tables.headings import Columns
 
-_SAYS_SO = ("comparison", "contrast")
 _FEWEST_GENES = 10
+_MOST_COLUMNS = 3
 
 
-def stacking_columns(notes: pd.DataFrame, given: Sequence[Hashable] = ()) -> list[Hashable]:
+def labels_as_columns(frame: pd.DataFrame) -> pd.DataFrame:
+    """Move those levels of the index that have too few names to be the genes' among the columns."""
+    index = frame.index
+    counts = [index.get_level_values(level).nunique() for level in range(index.nlevels)]
+    least = max(*counts, min(len(index) / _FEWEST_GENES, 2 * _FEWEST_GENES)) / 2
+    few = [level for level, count in enumerate(counts) if 0 < count < least]
+    return frame.reset_index(few, allow_duplicates=True) if few else frame
+
+
+def stacking_columns(notes: pd.DataFrame, tests: Columns, given: Sequence[Hashable] = ()) -> list[Hashable]:
     """`given`, and the other columns of `notes` under whose labels the same genes come again."""
-    codes = _codes(notes)
     labels = {
-        name: values
-        for name, values in codes.items()
-        if name is not None and name not in given and 0 < values.max() < len(notes) / _FEWEST_GENES
+        name: codes
+        for name, column in notes.items()
+        if name not in given
+        and column.iloc[:1000].nunique() < 200
+        and 0 < (codes := _factorized(column)).max() < len(notes) / _FEWEST_GENES
     }
     start = _crossed(np.zeros(len(notes), np.int64), *(_factorized(notes[name]) for name in given))
-    for genes in _finest_first(codes).values():
-        chosen, parts = list(given), start
-        while labels and (n_repeats := _repeats(genes, parts)) > len(notes) / 10:
-            best = min(labels, key=lambda name: (_repeats(genes, parts, labels[name]), labels[name].max()))
-            if _repeats(genes, parts, labels[best]) > n_repeats - len(notes) / 100 or len(chosen) == 3:
+    for genes in _recurring_names(notes).values() if labels else ():
+        chosen, parts, found = list(given), start, None
+        while len(chosen) < _MOST_COLUMNS and (n_repeats := _repeats(genes, parts)) > len(notes) / 10:
+            left = {name: (_repeats(genes, parts, codes), codes.max()) for name, codes in labels.items()}
+            best = min(left, key=left.__getitem__)
+            if left[best][0] > n_repeats - len(notes) / 100:
                 break
             chosen, parts = [*chosen, best], _crossed(parts, labels[best])
-            if _same_genes(genes, parts):
-                return chosen
-        if given and _same_genes(genes, start):
-            return list(given)
-    return [*given, *(name for name in labels if plain_name(name) in _SAYS_SO)]
+            found = chosen if _same_genes(genes, parts) else found
+        if found:
+            return found
+    if not given and not notes.index.is_unique:
+        turns = notes.groupby(_factorized(notes.index)).cumcount().to_numpy()
+        if _adjusted_apart({"": turns}, tests) and not _adjusted_apart(labels, tests):
+            raise InputError(
+                "The table stacks several comparisons, and no column tells them apart. Add one and pass the "
+                "table to `rank_many`, or keep the rows of one."
+            )
+    return list(given) or _adjusted_apart(labels, tests)
+
+
+def _adjusted_apart(labels: dict[Hashable, Ints], tests: Columns) -> list[Hashable]:
+    """A column within whose labels the p-values were adjusted. It shows even if R renamed the genes."""
+    if not labels or not tests.has("p", "padj"):
+        return []
+    p, adjusted = tests["p"], tests["padj"]
+    order = np.lexsort((adjusted, p))
+    order = order[np.isfinite(p + adjusted)[order]]
+
+    def n_falls(parts: Ints) -> int:
+        rows = order[np.argsort(parts[order], kind="stable")]
+        return int(np.sum((np.diff(adjusted[rows]) < -1e-9) & (np.diff(parts[rows]) == 0)))
+
+    if n_falls(np.zeros(len(p), int)) < len(order) / 10:
+        return []
+    alike = {name: codes for name, codes in labels.items() if np.ptp(np.log(np.bincount(codes))) < 1}
+    return [name for name, codes in alike.items() if not n_falls(codes)][:1]
 
 
 def gene_column(notes: pd.DataFrame, parts: Ints) -> Hashable | None:
     """The column whose names recur from part to part; None for the index, or if there is none."""
-    codes = _finest_first(_codes(notes))
-    return next((name for name, genes in codes.items() if _same_genes(genes, parts)), None)
+    return next((name for name, genes in _recurring_names(notes).items() if _same_genes(genes, parts)), None)
 
 
 def _same_genes(genes: Ints, parts: Ints) -> bool:
@@ -53,21 +89,13 @@ def _same_genes(genes: Ints, parts: Ints) -> bool:
     return bool(once or np.array_equal(np.bincount(pairs)[pairs] * n_parts, np.bincount(genes)[genes]))
 
 
-def _codes(notes: pd.DataFrame) -> dict[Hashable | None, Ints]:
-    """Codes of the index, under None, and of each column that may hold names or labels."""
-    columns = {None: notes.index.to_flat_index(), **dict(notes.items())}
+def _recurring_names(notes: pd.DataFrame) -> dict[Hashable | None, Ints]:
+    """The index, under None, and the columns that could name genes that recur; the finest first."""
     # Sorted tables that were stacked share their row numbers, but not gene for gene.
-    return {
-        name: _factorized(values)
-        for name, values in columns.items()
-        if not is_row_numbers(values) and (values.dtype.kind != "f" or values[:1000].nunique() < 100)
-    }
-
-
-def _finest_first(codes: dict[Hashable | None, Ints]) -> dict[Hashable | None, Ints]:
-    """The columns that could name genes that recur."""
-    names = [name for name, values in codes.items() if _FEWEST_GENES <= values.max() + 1 < 0.9 * len(values)]
-    return {name: codes[name] for name in sorted(names, key=lambda name: -codes[name].max())}
+    columns = {} if is_row_numbers(notes.index) else {None: notes.index.to_flat_index()}
+    columns |= {name: c for name, c in notes.items() if c.dtype.kind not in "biuf" or names_identifiers(name)}
+    codes = sorted(((name, _factorized(c)) for name, c in columns.items()), key=lambda pair: -pair[1].max())
+    return {name: genes for name, genes in codes if _FEWEST_GENES <= genes.max() + 1 < 0.9 * len(genes)}
 
 
 def _repeats(*codes: Ints) -> int:

@@ -63,6 +63,11 @@ def read_statistic(columns: Columns) -> Reading:
         return _read_treat(columns)
     # A deviance can fall a rounding error below zero.
     unsigned = not (statistic < -0.01).any()
+    if unsigned and (effect < 0).any() and not (columns.says_squared or columns.has("p")):
+        raise InputError(
+            f"The column {columns.names['statistic']!r} has no sign, and no p-values tell whether it is "
+            "a t or its square. Keep the p-values in the table, or name the column F if it is a square."
+        )
     for squared in sorted({False, unsigned}, key=lambda squared: squared != columns.says_squared):
         z = np.sqrt(np.maximum(statistic, 0)) if squared else np.abs(statistic)
         df = degrees_of_freedom(Tests.of(z, None, columns["p"])) if columns.has("p") else None
@@ -73,7 +78,8 @@ def read_statistic(columns: Columns) -> Reading:
             return _read_treat(columns)
         raise InputError(
             f"The table's p-values are not those of {columns.names['statistic']!r} as a t, a z or an F on "
-            f"one degree of freedom, so it gives no standard error. Perhaps it is a rank test. Or: {SEVERAL}"
+            "one degree of freedom, so it gives no standard error. It may be a rank test, or a test of "
+            "several coefficients. Pass the t or Wald test of one contrast, or the expression matrix."
         )
 
     unbounded = (np.abs(effect) >= _UNBOUNDED) & (squared and columns.tool in ("glmGamPoi", "DESeq2"))

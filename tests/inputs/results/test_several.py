@@ -39,6 +39,8 @@ LAYOUTS = {
     ),
     "with a verdict": stacked(lambda t: t.assign(up=t["t"] > 0)),
     "two levels of rows": pd.concat(DAYS, names=["Label"]),
+    "labels below the genes": pd.concat(DAYS, names=["Label"]).swaplevel(),
+    "labels as the index": stacked().reset_index().set_index("Label"),
     "suffixes": pd.concat([part.add_suffix(f".{name}") for name, part in DAYS.items()], axis=1),
     "prefixes": pd.concat([part.add_prefix(f"{name}_") for name, part in DAYS.items()], axis=1),
     "two levels of columns": pd.concat(DAYS, axis=1),
@@ -100,3 +102,33 @@ def test_repeated_symbols_are_no_stack_and_hide_none():
 
 def test_samples_are_not_taken_for_statistics():
     assert not is_result_table(pd.DataFrame(1, GENES, ["B_1", "T_1", "beta_1", "B_2", "T_2", "beta_2"]))
+
+
+def test_a_stack_shows_in_its_adjustments_when_r_has_renamed_the_genes():
+    frame = stacked(lambda t: t.assign(padj=stats.false_discovery_control(t["P.Value"])))
+    frame.index = frame["Label"] + "." + frame.index
+    with pytest.raises(InputError, match="'Label'"):
+        estimate_effects(frame)
+    assert len(estimate_effects(frame.assign(padj=stats.false_discovery_control(frame["P.Value"])))) == 600
+    with pytest.raises(InputError, match="no column tells them apart"):
+        estimate_effects(frame.drop(columns="Label").set_axis(stacked().index))
+
+
+def test_both_columns_of_labels_are_found():
+    found = result_effect_set(pd.concat([stacked().assign(cluster=name) for name in "AB"]))
+    assert sorted(found) == [f"{cluster} in {day}" for cluster in "AB" for day in DAYS]
+
+
+def test_sides_in_different_orders_are_never_read_under_one_list_of_genes():
+    sides = [results(0).reset_index(), results(1).sort_values("t").reset_index()]
+    with pytest.raises(InputError, match="another order"):
+        result_effect_set(pd.concat(sides, axis=1))
+    assert len(result_effect_set(pd.concat([sides[0], results(1).reset_index()], axis=1))) == 2
+
+
+def test_a_sheet_for_each_comparison(tmp_path):
+    with pd.ExcelWriter(tmp_path / "t.xlsx") as book:
+        for name, part in DAYS.items():
+            part.sort_values("t").to_excel(book, sheet_name=name)
+    for name, effects in result_effect_set(load(tmp_path / "t.xlsx", many=True)).items():
+        assert_allclose(effects.estimate, DAYS[name].loc[effects.index, "logFC"])
