@@ -10,17 +10,17 @@ from mixrank.core.effect_set import EffectSet
 from mixrank.core.effects import Effects
 from mixrank.core.errors import InputError, SetAsideWarning
 from mixrank.core.options import InputOptions
-from mixrank.core.workers import in_threads
 from mixrank.joint.studies import joined
+from mixrank.joint.together import fit_each, fit_together
 from mixrank.priors.adaptive import Adaptive
 from mixrank.priors.catalogue import PriorChoice, model_of
-from mixrank.priors.fit import Fit, fit_model
+from mixrank.priors.fit import fit_model
 from mixrank.priors.noma import Proportions
 from mixrank.readers import dispatch
 from mixrank.results.ranking import Ranking
 from mixrank.results.rankings import Rankings
 from mixrank.results.rankings_summary import set_aside_sentences, skipped_sentence
-from mixrank.results.table import By, Direction, check_settings
+from mixrank.results.table import By, Direction, check_settings, default_direction
 
 
 def rank_many(
@@ -32,7 +32,7 @@ def rank_many(
     groups: Sequence[Any] | None = None,
     joint: bool | None = None,
     prior: PriorChoice = "adaptive",
-    direction: Direction = "both",
+    direction: Direction | None = None,
     by: By = "pm",
     k: int = 100,
     proportions: Proportions | None = None,
@@ -57,7 +57,8 @@ def rank_many(
     groups
         The groups to compare with the reference, if not all.
     joint
-        False ranks each comparison on its own. So does any `prior` but the default.
+        False ranks each comparison on its own. That is the default for markers, which compare each group
+        with the rest, and the only way for any `prior` but the default.
     prior, direction, by, k, proportions, **options
         As in `rank`.
 
@@ -67,8 +68,7 @@ def rank_many(
     >>> rankings["liver"].top(30)
     >>> rankings.shared().head(30)
     """
-    check_settings(direction, by, k)
-    _is_joint(joint, prior, proportions)
+    _check(joint, prior, proportions, direction, by, k)
     asked = {"within": within, "contrasts": contrasts, "groups": groups}
     if isinstance(data, Mapping) and not isinstance(data, EffectSet):
         if unused := [name for name, value in asked.items() if value is not None]:
@@ -87,44 +87,55 @@ def rank_effect_set(
     *,
     joint: bool | None = None,
     prior: PriorChoice = "adaptive",
-    direction: Direction = "both",
+    direction: Direction | None = None,
     by: By = "pm",
     k: int = 100,
     proportions: Proportions | None = None,
 ) -> Rankings:
     """Rank every comparison that can be ranked, and warn once of what was left out."""
-    check_settings(direction, by, k)
-    _is_joint(joint, prior, proportions)
+    _check(joint, prior, proportions, direction, by, k)
     as_given = model_of(prior, proportions).takes_values_as_given
     effects = {name: one.suited(as_given=as_given) for name, one in effect_set.items()}
+    each = list(effects.values())
+    if joint is None:
+        # Markers of different groups are each other's opposites, and have nothing to learn from one another.
+        joint = _is_default(prior) and not any(one.comparison.against_rest for one in each)
+    if joint and len(each) > 1:
+        result = fit_together(effects, effect_set.correlation)
+    else:
+        result = fit_each(list(effects), lambda j: fit_model(each[j], prior, proportions))
 
-    def attempt(name: str) -> Fit | str:
-        try:
-            return fit_model(effects[name], prior, proportions)
-        except InputError as error:
-            return str(error)
-
-    outcomes = dict(zip(effects, in_threads(attempt, list(effects), "Ranking"), strict=True))
-    fits = {name: fit for name, fit in outcomes.items() if isinstance(fit, Fit)}
-    skipped = {**effect_set.skipped, **{name: why for name, why in outcomes.items() if isinstance(why, str)}}
-    if not fits:
+    skipped = {**effect_set.skipped, **result.skipped}
+    if not result.fits:
         raise InputError(f"No comparison can be ranked. {skipped_sentence(skipped)}".strip())
-
-    each = {name: Ranking(effects[name], fit, direction, by, int(k)) for name, fit in fits.items()}
-    rankings = Rankings(each, skipped)
+    ranked = {
+        name: Ranking(effects[name], fit, direction or default_direction(effects[name]), by, int(k))
+        for name, fit in result.fits.items()
+    }
+    rankings = Rankings(ranked, skipped, result.unchanged)
     if sentences := set_aside_sentences(rankings):
         warnings.warn(" ".join(sentences), SetAsideWarning, stacklevel=3)
     return rankings
 
 
-def _is_joint(joint: bool | None, prior: PriorChoice, proportions: Proportions | None) -> bool:
+def _check(
+    joint: object,
+    prior: PriorChoice,
+    proportions: Proportions | None,
+    direction: object,
+    by: object,
+    k: object,
+) -> None:
+    check_settings("both" if direction is None else direction, by, k)
     model_of(prior, proportions)
     if joint not in (None, True, False):
         raise InputError(f"`joint` must be True or False; got {joint!r}.")
-    default = isinstance(prior, str) and prior == Adaptive.name
-    if joint and not default:
+    if joint and not _is_default(prior):
         raise InputError("The joint model builds on the default prior. Leave out `prior` or `joint`.")
-    return default if joint is None else bool(joint)
+
+
+def _is_default(prior: PriorChoice) -> bool:
+    return isinstance(prior, str) and prior == Adaptive.name
 
 
 def _read_studies(studies: Mapping[Any, Any], options: dict[str, Any], as_given: bool) -> EffectSet:

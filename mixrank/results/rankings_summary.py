@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
-from mixrank.results.summary import FALSE_SIGN_RATE
+from mixrank.results.summary import FALSE_SIGN_RATE, confident_rows
 
 if TYPE_CHECKING:
     from mixrank.results.rankings import Rankings
@@ -52,7 +52,7 @@ def overview(rankings: Rankings, n: int | None = None) -> pd.DataFrame:
     rows = {}
     for name in list(rankings)[:n]:
         ranking = rankings[name]
-        pm = ranking.confident(FALSE_SIGN_RATE)["pm"]
+        pm = ranking.columns["pm"][confident_rows(ranking)]
         rows[name] = len(ranking.fit.data.genes), len(pm), np.sum(pm > 0), np.sum(pm < 0)
     return pd.DataFrame.from_dict(rows, "index", columns=["ranked", "confident", "up", "down"])
 

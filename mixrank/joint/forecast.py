@@ -1,0 +1,180 @@
+"""What the other comparisons say of a gene's effect, and of its noise, in each one."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+import numpy as np
+from scipy.special import softmax
+
+from mixrank.core.arrays import Flags, Floats
+from mixrank.core.workers import in_threads
+from mixrank.joint.components import LeftOut, Patterned, Unpatterned
+from mixrank.joint.noise import Noise
+from mixrank.joint.panel import Panel
+from mixrank.priors.mixing import mixing_weights
+
+DEPARTURE = 0.3
+"""How far a large effect strays from its pattern, relative to its size. So no one comparison can dominate."""
+WILD_SHARE, WILD_SCALE = 0.05, 2.0
+"""Shared noise has heavy tails, as when one control is odd: in this share of genes it is this much wider."""
+_DIFFUSE = (1.5, 6.0)
+"""The variances of effects that follow no pattern."""
+_NULL_PSEUDO_GENES = 10.0
+_LEAST_LOADING = 0.15
+"""Relative to the largest. Below it a comparison has no part in a pattern."""
+_MOST_GENES_TO_FIT = 6000
+_CELLS_AT_ONCE = 16_000
+_UNSEEN = 1e6
+"""The noise variance that stands for no data."""
+
+
+class Forecast(NamedTuple):
+    """Each gene's z-score is an effect plus noise. The other comparisons leave the gene quiet or active."""
+
+    active: Floats
+    """The probability that it is active."""
+    effect: Floats
+    """This and what follows are for an active gene."""
+    effect_variance: Floats
+    noise: Floats
+    noise_variance: Floats
+    covariance: Floats
+
+
+@dataclass(frozen=True, eq=False)
+class _Mixture:
+    """The components, in order: noise, wild noise, the diffuse ones, and each pattern at each variance."""
+
+    panel: Panel
+    precision: Floats
+    noise: Noise
+    diffuse: Floats
+    patterns: list[tuple[Floats, Floats]]
+
+    def components(self, genes: slice) -> tuple[Floats, list[Unpatterned | Patterned]]:
+        """The variance that each z-score gains by its size, and the components."""
+        z, loadings = self.panel.z[genes].astype(float, order="C"), self.noise.loadings
+        strays = (DEPARTURE**2 + 1 / self.panel.df) * np.maximum(z**2 - 4, 0)
+        strays[~self.panel.seen[genes]] = _UNSEEN
+        own, precision = self.noise.own + strays, np.ascontiguousarray(self.precision[genes])[:, None]
+        null = Unpatterned(z, own, loadings)
+        return strays, [
+            null,
+            Unpatterned(z, own, WILD_SCALE * loadings) if loadings.size else null,
+            *(Unpatterned(z, own, loadings, spread) for spread in self.diffuse),
+            *(Patterned(null, pattern.T * precision, variances) for pattern, variances in self.patterns),
+        ]
+
+    def evidence(self, genes: slice, components: list[Unpatterned | Patterned]) -> tuple[Floats, ...]:
+        """The parts of a multivariate t's log density: genes x components twice, and its power."""
+        log_det = np.hstack([part.log_det for part in components])
+        distance = np.hstack([part.distance for part in components])
+        return log_det, distance, self.panel.df + self.panel.seen[genes].sum(axis=1, keepdims=True)
+
+    def likelihoods(self, genes: slice) -> Floats:
+        log_det, distance, power = self.evidence(genes, self.components(genes)[1])
+        return softmax(-(log_det + power * np.log1p(distance / self.panel.df)) / 2, axis=1)
+
+    def keeping(self, kept: Flags) -> _Mixture:
+        """With only some of the components that follow the two of noise."""
+        diffuse, *rest = np.split(kept, np.cumsum([len(self.diffuse), *(len(v) for _, v in self.patterns)]))
+        pairs = zip(self.patterns, rest, strict=False)
+        patterns = [(pattern, variances[flags]) for (pattern, variances), flags in pairs if flags.any()]
+        return replace(self, diffuse=self.diffuse[diffuse], patterns=patterns)
+
+    def activity(self) -> Floats:
+        """Components x comparisons: 1 where the component gives that comparison an effect."""
+        n = len(self.noise.own)
+        rows = [np.zeros((2, n)), np.ones((len(self.diffuse), n))]
+        for pattern, variances in self.patterns:
+            sizes = np.linalg.norm(pattern, axis=1)
+            rows.append(np.tile(sizes > _LEAST_LOADING * sizes.max(), (len(variances), 1)))
+        return np.vstack(rows)
+
+
+def forecast(panel: Panel, noise: Noise, patterns: list[Floats]) -> tuple[Floats | None, Floats]:
+    """The fields of `Forecast` x comparisons x genes, and each gene's probability of being only noise.
+
+    There is no forecast if the comparisons share nothing.
+    """
+    n_genes, n = panel.z.shape
+    scaled = [(pattern, _variances(panel.z, noise, pattern)) for pattern in patterns]
+    mixture, weights = _fitted(_Mixture(panel, panel.precision(), noise, np.array(_DIFFUSE), scaled))
+    if len(weights) == 2:
+        return None, np.ones(n_genes)
+    fields, unchanged = np.empty((len(Forecast._fields), n, n_genes), np.float32), np.empty(n_genes)
+    activity = mixture.activity()
+
+    def fill(genes: slice) -> None:
+        told, unchanged[genes] = _forecast(mixture, np.log(weights), activity, genes)
+        fields[:, :, genes] = np.array(told).mT
+
+    list(in_threads(fill, _chunks(n_genes, n), "Sharing"))
+    return fields, unchanged
+
+
+def _variances(z: Floats, noise: Noise, pattern: Floats) -> Floats:
+    """From what can just be told from noise, doubling in sd up to the strongest genes."""
+    white = noise.whiten(pattern.T)
+    lengths = np.linalg.norm(white, axis=1)
+    top = np.quantile(
+        np.abs(noise.whiten(z[:: 1 + len(z) // _MOST_GENES_TO_FIT]) @ white[0]) / lengths[0], 0.999
+    )
+    return (2 ** np.arange(1, 1 + max(2, int(np.log2(max(top, 1))))) / lengths.max()) ** 2
+
+
+def _fitted(mixture: _Mixture) -> tuple[_Mixture, Floats]:
+    """The components that at least one gene needs, and their weights."""
+    n_genes, n = mixture.panel.z.shape
+    chunks = _chunks(n_genes, n, 1 + (n_genes - 1) // _MOST_GENES_TO_FIT)
+    likelihoods = np.vstack(list(in_threads(mixture.likelihoods, chunks, "Learning patterns"))).T
+    of_noise = np.array([1 - WILD_SHARE, WILD_SHARE])
+    likelihoods = np.vstack([of_noise @ likelihoods[:2], likelihoods[2:]])
+    count, n_fitted = likelihoods.shape
+    pseudo_counts = np.r_[_NULL_PSEUDO_GENES, np.full(count - 1, 1 / count)]
+    weights = mixing_weights(likelihoods, np.ones(n_fitted), pseudo_counts, np.full(count, 1 / count))
+    kept = weights[1:] * n_fitted > 1
+    return mixture.keeping(kept), np.r_[weights[0] * of_noise, weights[1:][kept]]
+
+
+def _forecast(
+    mixture: _Mixture, log_weights: Floats, activity: Floats, genes: slice
+) -> tuple[Forecast, Floats]:
+    df, z = mixture.panel.df, mixture.panel.z[genes, None]
+    strays, components = mixture.components(genes)
+    log_det, distance, power = mixture.evidence(genes, components)
+    log_prior = log_weights - log_det / 2
+    unchanged = softmax(log_prior - power / 2 * np.log1p(distance / df), axis=1)[:, :2].sum(axis=1)
+
+    parts = zip(*(component.left_out() for component in components), strict=True)
+    solved, precision, effect, variance, covariance = LeftOut(
+        *(np.concatenate(part, axis=1) for part in parts)
+    )
+    gap = solved / precision
+    # Leaving a comparison out takes its surprise from the distance, and its variance from the determinant.
+    distance = np.maximum(distance[:, :, None] - solved * gap, 0)
+    log_density = np.log(precision) + (power[:, :, None] - 1) * np.log1p(distance / df)
+    weights = (softmax(log_prior[:, :, None] - log_density / 2, axis=1) + 1e-30) * activity
+    noise = z - gap - effect
+    noise_square = 1 / precision - 2 * covariance + variance - strays[:, None] + noise**2
+
+    active = weights.sum(axis=1)
+    mean, square, shift, shift_square, product = (
+        np.einsum("gcj,gcj->gj", weights, values) / np.maximum(active, 1e-30)
+        for values in (
+            effect,
+            variance + effect**2,
+            noise,
+            noise_square,
+            covariance - variance + effect * noise,
+        )
+    )
+    moments = mean, square - mean**2, shift, shift_square - shift**2
+    return Forecast(active, *moments, product - mean * shift), unchanged
+
+
+def _chunks(n_genes: int, n_comparisons: int, stride: int = 1) -> list[slice]:
+    size = stride * max(_CELLS_AT_ONCE // n_comparisons, 16)
+    return [slice(first, first + size, stride) for first in range(0, n_genes, size)]
