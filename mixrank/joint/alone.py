@@ -5,30 +5,51 @@ from __future__ import annotations
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import logsumexp
+from scipy.special import expit
 
 from mixrank.core.arrays import Floats
 from mixrank.priors.fit import Fit
-from mixrank.priors.posterior import Posterior, marginals
+from mixrank.priors.lattice import Lattice
+from mixrank.priors.posterior import Posterior, log_marginals
 
 
 class Alone(NamedTuple):
     posterior: Posterior
     log_density: Floats
-    """Of each z-score, but for the t distribution's constant."""
+    """Of each z-score, less the constant of its t distribution."""
     null_share: Floats
     """Each gene's prior probability of no effect."""
-    widest_noise: float
-    """The largest variance that the fit allows a null z-score."""
+    noise: float
+    """The variance of a null z-score, on the wide side of what the fit allows."""
+
+
+WIDE = 1
 
 
 def alone(fit: Fit) -> Alone:
+    """It is worked out on a lattice, which the prior's symmetry halves."""
     prior, genes = fit.prior, fit.data.genes
-    weights = prior.weights_at(genes.mean)
-    log_density = logsumexp(marginals(prior, genes)[0], b=weights, axis=0)
-    return Alone(
-        fit.posterior_at(genes), log_density, weights[prior.null].sum(axis=0), prior.noise_factors.max()
+    lattice = Lattice.around(genes, prior.end_means, fineness=0.7)
+    points, at = lattice.points, lattice.interpolate
+    full = fit.posterior_at(points)
+    merged = two_normals(full.null, full.weights, full.means / points.se, (full.sds / points.se) ** 2)
+    shares = merged.weights / merged.weights.sum(axis=0) + 1e-12
+    weights, means, sds = (
+        np.array([at(row) for row in shares * part]) for part in (1, merged.means, merged.sds)
     )
+    log_odds = at(np.log(np.maximum(merged.null, 1e-300) / merged.weights.sum(axis=0)))
+    scale = genes.se / weights
+    posterior = Posterior(
+        expit(log_odds),
+        weights * expit(-log_odds),
+        np.sign(genes.estimate) * means * scale,
+        sds * scale,
+        np.zeros(2),
+    )
+    noise = prior.weights @ prior.noise_factors
+    noise += WIDE * np.sqrt(prior.weights @ (prior.noise_factors - noise) ** 2)
+    null_share = at(np.broadcast_to(prior.null @ prior.weights_at(points.mean), len(points)))
+    return Alone(posterior, at(log_marginals(prior, points)), null_share, float(noise))
 
 
 def two_normals(null: Floats, weights: Floats, means: Floats, variances: Floats) -> Posterior:

@@ -31,12 +31,12 @@ def borrowed(fit: Fit, told: Forecast, unit: Floats, width: float) -> tuple[Post
     z, df = genes.estimate / genes.se, np.minimum(genes.df, 1e6)
     active, effect, noise = told.active.clip(1e-9, 1 - 1e-9), told.effect * unit, told.noise * unit
     # The others explain a share of the noise. What they leave is as wide as the own fit allows.
-    noise_variance = own.widest_noise * np.maximum(1 + (told.noise_variance / width - 1) * unit**2, 0.05)
+    noise_variance = own.noise * np.maximum(1 + (told.noise_variance / width - 1) * unit**2, 0.05)
     spreads = (
         np.maximum(told.effect_variance, 0) * unit**2 + (LEEWAY[:, :1] * effect) ** 2 + LEEWAY[:, 1:] ** 2
     )
     limit = 0.95 * np.sqrt(spreads * noise_variance)
-    covariance = np.clip(told.covariance * unit**2 * np.sqrt(own.widest_noise / width), -limit, limit)
+    covariance = np.clip(told.covariance * unit**2 * np.sqrt(own.noise / width), -limit, limit)
     totals, gap = spreads + noise_variance + 2 * covariance, z - effect - noise
 
     def relative(gap: Floats, variance: Floats) -> Floats:
@@ -47,7 +47,7 @@ def borrowed(fit: Fit, told: Forecast, unit: Floats, width: float) -> tuple[Post
     ones, real = np.ones(len(z)), own.posterior.weights.sum(axis=0)
     some = np.maximum(1 - own.null_share, 1e-12)
     # A quiet gene's noise is not forecast: small effects that all comparisons share would pass for it.
-    if_quiet = (1 - active) * np.array([relative(z, own.widest_noise), ones])
+    if_quiet = (1 - active) * np.array([own.posterior.null / np.maximum(own.null_share, 1e-12), ones])
     if_active = active * np.array(
         [relative(z - noise, noise_variance), ones, real / some, *relative(gap, totals)]
     )

@@ -28,9 +28,8 @@ def common_factors(covariance: Floats, most: int, least: float, ceiling: Floats)
     A factor must explain a variance of `least`, and together they explain at most `ceiling` of each variance.
     """
     reduced = covariance.copy()
-    np.fill_diagonal(reduced, 0)
-    explained = np.minimum(np.abs(reduced).max(axis=0), ceiling)
-    for _ in range(30 if len(reduced) <= _EXACT_UP_TO else 3):
+    explained = np.zeros(len(reduced))
+    for _ in range(30 if len(reduced) <= _EXACT_UP_TO else 4):
         np.fill_diagonal(reduced, explained)
         values, vectors = leading(reduced, most)
         loadings = vectors[:, values > least] * np.sqrt(values[values > least])

@@ -10,7 +10,7 @@ import numpy as np
 from mixrank.core.arrays import Flags, Floats
 from mixrank.joint.residuals import NoisePatterns
 from mixrank.priors.model import Prepared
-from mixrank.priors.shared_noise import _robust_slopes
+from mixrank.priors.shared_noise import robust_slopes
 
 DEFAULT_CHANCE = 0.2
 """The sd of the chance correlation between two comparisons' z-scores, where no residuals tell it."""
@@ -41,7 +41,7 @@ class Panel:
                 genes, scores = data[j].plain, patterns.scores.compress(usable, axis=1)
                 plain = genes.estimate / genes.se
                 left = np.sqrt(patterns.own[j] * patterns.left[usable])
-                values, se = (plain - _robust_slopes(plain, scores) @ scores) / left, genes.se * left
+                values, se = (plain - robust_slopes(plain, scores) @ scores) / left, genes.se * left
             else:
                 values, se = genes.estimate / genes.se, genes.se
             z[row, usable], ses[row, usable] = values.clip(-_LARGEST_Z, _LARGEST_Z), se

@@ -17,7 +17,8 @@ def round_trip(rankings):
 def test_scores_and_questions_survive(tissues, monkeypatch, precise_up_to, error):
     monkeypatch.setattr(rankings_state, "PRECISE_UP_TO", precise_up_to)
     back = round_trip(tissues)
-    assert list(back) == list(tissues) and back.joint
+    assert list(back) == list(tissues)
+    assert back.joint
     for column in ("effect", "pm", "pm_sd", "lfsr", "svalue", "top_prob", "avg_expr"):
         np.testing.assert_allclose(back.wide(column), tissues.wide(column), atol=error, rtol=error / 10)
     assert back.wide("set_aside").equals(tissues.wide("set_aside"))
