@@ -148,6 +148,7 @@ def _comparison(
         if any(str(name) == label and column.nunique() > 2 for name, column in model.table.items()):
             slope, label = label, f"slope of {label}"
         steps += baselines(model.table, model.names, weights)
+    label += f" in {stratum}" * (stratum is not None)
     comparison = Comparison(
         label, n_replicates=model.n_samples, replicates="samples", steps=tuple(steps), **fields
     )

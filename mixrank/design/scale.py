@@ -13,7 +13,7 @@ from mixrank.core.arrays import Flags, Floats
 from mixrank.core.errors import InputError
 from mixrank.core.labels import fold
 from mixrank.core.options import Scale
-from mixrank.core.steps.designing import ZerosMissing
+from mixrank.core.steps.designing import LinearLogged, ZerosMissing
 from mixrank.core.study import Study
 
 LARGEST_LOG = 50.0
@@ -135,8 +135,9 @@ def _count_unmeasured(values: NDArray, scale: Scale) -> int:
     zero = values == 0
     if not (n_zeros := int(np.count_nonzero(zero))):
         return 0
-    # A few genes may truly be switched off, so their zeros need a wider gap.
-    gap = _FAR_ABOVE_ZERO[scale] * (1 if np.count_nonzero(zero.any(axis=1)) >= 5 else 3)
+    # The gap must be wider if a few genes may truly be off, or if most values are zero, as with few reads.
+    usual = np.count_nonzero(zero.any(axis=1)) >= 5 and (scale == "log" or 2 * n_zeros < values.size)
+    gap = _FAR_ABOVE_ZERO[scale] * (1 if usual else 3 if scale == "log" else 10)
     n_low = np.count_nonzero(values < gap) - n_zeros
     genes = _some_genes(values, 1000)
     positive = np.where(genes > 0, genes, np.nan)
@@ -165,23 +166,25 @@ def _moments(genes: Floats) -> tuple[Floats, Floats]:
     return genes.mean(axis=1), genes.std(axis=1, ddof=1) if len(genes) else np.empty(0)
 
 
-def log_linear(values: NDArray) -> tuple[Floats, str]:
-    """Log2 of linear values, and a sentence that says how it was taken."""
+def take_logs(values: NDArray) -> tuple[Floats, LinearLogged]:
+    """Log2 of linear values, and how it was taken."""
     logs = np.array(values, dtype=float)
-    note = "Linear values were taken to log2."
+    step = LinearLogged()
     if _finite_range(logs)[0] <= 0:
         positive = logs[logs > 0]
         if not len(positive):
             raise InputError('`scale="linear"` needs positive values, and there are none.')
         # Unlike the customary 1, an offset taken from the data gives the same effects in any units.
-        offset = np.quantile(positive, 0.1, method="lower", overwrite_input=True)
-        note = (
-            f"Linear values were taken to log2(value + {offset:.3g}); {np.count_nonzero(logs <= 0):,} values "
-            "of zero or less were read as too low to detect."
-        )
+        offset = float(np.quantile(positive, 0.1, method="lower", overwrite_input=True))
+        step = LinearLogged(offset, int(np.count_nonzero(logs <= 0)))
         np.maximum(logs, 0, out=logs)
         logs += offset
-    return np.log2(logs, out=logs), note
+    return np.log2(logs, out=logs), step
+
+
+def log_linear(values: NDArray) -> tuple[Floats, str]:
+    logs, step = take_logs(values)
+    return logs, step.summary()
 
 
 def _some_genes(values: NDArray, n: int) -> Floats:

@@ -59,7 +59,7 @@ def _opened(data: Any, options: dict[str, Any], many: bool) -> tuple[Any, dict[s
         from mixrank.readers.files.load import load
 
         matrix = bool(options.keys() - _FOR_TABLES)
-        data = load(data, sheet=options.pop("sheet", None), matrix=matrix)
+        data = load(data, sheet=options.pop("sheet", None), matrix=matrix, many=many)
     if isinstance(options.get("samples"), str | os.PathLike):
         from mixrank.readers.files.load import load_samples
 

@@ -110,3 +110,23 @@ class ColumnsChosen(Step):
 
     def methods(self) -> str:
         return f"The values were those of the columns {self.family!r}."
+
+
+@dataclass(frozen=True)
+class LinearLogged(Step):
+    offset: float = 0
+    n_low: int = 0
+
+    def summary(self) -> str:
+        if not self.n_low:
+            return "Linear values were taken to log2."
+        return (
+            f"Linear values were taken to log2(value + {self.offset:.3g}); {self.n_low:,} values of zero or "
+            "less were read as too low to detect."
+        )
+
+
+@dataclass(frozen=True)
+class UnitVariance(Step):
+    def summary(self) -> str:
+        return "Each gene was scaled to unit variance, so effects are in SD units, not log fold changes."

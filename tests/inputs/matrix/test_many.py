@@ -84,6 +84,7 @@ def test_each_stratum_is_fitted_on_its_own(logs, sheet, many, assert_same):
     alone = estimate_effects(logs.iloc[:, 9:], sheet.condition[9:], reference="control", **AS_GIVEN)
     assert_same(found["late"], alone)
     assert found["late"].comparison.stratum == "late"
+    assert found["late"].comparison.label == "treated vs control in late"
 
 
 def test_keys_follow_what_was_asked_and_not_what_was_answered(sheet, many):
