@@ -36,7 +36,7 @@ def shared(fits: Sequence[Fit], at_least: int, signs: Sequence[int]) -> Answer:
     reached = np.array([-np.sort(-sign * pm, axis=0)[at_least - 1] for sign in signs])
     sign, size = np.take(signs, reached.argmax(axis=0)), reached.max(axis=0)
     # Of the n surest, n - at_least + 1 must be wrong for the claim to fail: Markov's inequality, for each n.
-    expected = np.sort([_wrong(fit, sign) for fit in fits], axis=0).cumsum(axis=0)[at_least - 1 :]
+    expected = np.sort([wrong_sign(fit, sign) for fit in fits], axis=0).cumsum(axis=0)[at_least - 1 :]
     error = np.min(expected / np.arange(1, len(expected) + 1)[:, None], axis=0)
     average = np.nansum(pm, axis=0) / np.maximum(np.isfinite(pm).sum(axis=0), 1)
     return Answer(size, error, {"pm": sign * size, "pm_average": average})
@@ -55,7 +55,7 @@ def specific(fits: Sequence[Fit], here: int, signs: Sequence[int]) -> Answer:
     elsewhere = pm[runner_up, np.arange(len(sign))]
     size = sign * pm[here] - sizes.max(axis=0)
 
-    wrong, own = _wrong(fits[here], sign), _posterior(fits[here])
+    wrong, own = wrong_sign(fits[here], sign), _posterior(fits[here])
     rows = np.flatnonzero(np.isfinite(size) & (wrong < 1 - _HOPELESS))
     genes = _numbers(fits[here])[rows]
     # Gauss-Hermite quadrature over this effect, of the probability that every other is smaller.
@@ -85,7 +85,7 @@ def anywhere(fits: Sequence[Fit], unchanged: Floats, signs: Sequence[int]) -> An
     where = sizes.argmax(axis=0)
     error = unchanged if len(signs) > 1 else np.ones(len(where))
     for fit, means in zip(fits, pm, strict=True):
-        error = np.minimum(error, _wrong(fit, np.where(means < 0, min(signs), max(signs))))
+        error = np.minimum(error, wrong_sign(fit, np.where(means < 0, min(signs), max(signs))))
     return Answer(sizes.max(axis=0), error, {"pm": pm[where, np.arange(len(where))], "comparison": where})
 
 
@@ -103,8 +103,9 @@ def _numbers(fit: Fit) -> np.ndarray:
     return np.cumsum(fit.data.usable) - 1
 
 
-def _wrong(fit: Fit, sign: np.ndarray) -> Floats:
+def wrong_sign(fit: Fit, sign: np.ndarray | int) -> Floats:
     """The probability that each row's effect does not have this sign; one where the gene was set aside."""
     posterior, usable = _posterior(fit), fit.data.usable
-    opposite = np.sum(posterior.weights * ndtr(-sign[usable] * posterior.means / posterior.sds), axis=0)
+    sign = np.broadcast_to(sign, len(usable))[usable]
+    opposite = np.sum(posterior.weights * ndtr(-sign * posterior.means / posterior.sds), axis=0)
     return np.nan_to_num(in_all_rows(posterior.null + opposite, usable), nan=1)

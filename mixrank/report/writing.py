@@ -6,13 +6,16 @@ import os
 from collections.abc import Iterable
 
 from mixrank.core.atomic import replacing
+from mixrank.core.errors import InputError
 from mixrank.pl.canvas import checked
+from mixrank.report.many import many_page
 from mixrank.report.page import ranking_page
 from mixrank.results.ranking import Ranking
+from mixrank.results.rankings import Rankings
 
 
 def write_report(
-    ranking: Ranking,
+    ranking: Ranking | Rankings,
     path: str | os.PathLike[str],
     *,
     hide_samples: bool = False,
@@ -27,7 +30,8 @@ def write_report(
     Parameters
     ----------
     ranking
-        The result of `mixrank.rank`.
+        The result of `mixrank.rank`. That of `mixrank.rank_many` gives one page for all its comparisons,
+        with no plan and no sample's values.
     path
         The file to write.
     hide_samples
@@ -35,5 +39,11 @@ def write_report(
     sizes, n
         As in `Ranking.plan`. By default the plan is for three larger sizes, if the present one is known.
     """
+    if isinstance(ranking, Rankings) and (sizes is not None or n is not None):
+        raise InputError("A plan is for one comparison. Leave out `sizes` and `n`, or pass `rankings[name]`.")
     with replacing(path) as draft:
-        draft.write_text(ranking_page(checked(ranking), hide_samples, sizes, n), encoding="utf-8")
+        if isinstance(ranking, Rankings):
+            page = many_page(ranking, hide_samples)
+        else:
+            page = ranking_page(checked(ranking), hide_samples, sizes, n)
+        draft.write_text(page, encoding="utf-8")

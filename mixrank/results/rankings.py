@@ -24,6 +24,8 @@ from mixrank.results.rankings_summary import MOST_PREVIEWED, some
 from mixrank.scores.order import positions, svalues
 from mixrank.scores.sizes import SIGNS
 
+MOST_SHEETS = 200
+
 
 class UnknownComparisonError(InputError, KeyError):
     """A name that no ranking has. It is a KeyError too, as a Mapping's must be."""
@@ -117,12 +119,31 @@ class Rankings(Mapping[str, Ranking]):
         return self._answer(questions.anywhere(fits, np.asarray(self._unchanged), signs))
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        """Write the stacked table as csv, tsv, xlsx or parquet, by the suffix of `path`."""
-        from mixrank.results.export import table_format, write_table
+        """Write `table` as csv, tsv or parquet, by the suffix of `path`.
 
-        if table_format(path) == ".rnk":
+        An .xlsx workbook has an overview, the answers of `shared` and `anywhere`, and a sheet for each
+        comparison.
+        """
+        from mixrank.results.export import table_format, write_table, write_workbook
+
+        if (ending := table_format(path)) == ".rnk":
             raise InputError("A .rnk file holds one comparison. Save each with `rankings[name].save`.")
-        write_table(self.table, path)
+        if ending != ".xlsx":
+            write_table(self.table, path)
+            return
+        if len(self) > MOST_SHEETS:
+            raise InputError(
+                f"A workbook holds {MOST_SHEETS} comparisons, not {len(self):,}. Write .parquet."
+            )
+        overview = rankings_summary.overview(self).astype("Int64").reindex([*self, *self.skipped])
+        if self.skipped:
+            overview["skipped"] = pd.Series(self.skipped)
+        sheets = {"Overview": overview.rename_axis("comparison")}
+        if self.joint:
+            sheets |= {"Shared": self.shared(), "Anywhere": self.anywhere()}
+        for name, ranking in self.items():
+            sheets[f"{name} (comparison)" if name in sheets else name] = ranking.columns.table()
+        write_workbook(sheets, path)
 
     def to_state(self) -> tuple[dict[str, np.ndarray], dict[str, Any]]:
         """Split into two-dimensional arrays, a row for each gene, and plain values fit for JSON.

@@ -3,15 +3,19 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
 
+from mixrank.core.arrays import Floats
+from mixrank.joint.questions import wrong_sign
+from mixrank.results import summary
 from mixrank.results.summary import FALSE_SIGN_RATE, confident_rows
 
 if TYPE_CHECKING:
+    from mixrank.results.ranking import Ranking
     from mixrank.results.rankings import Rankings
 
 MOST_PREVIEWED = 12
@@ -57,13 +61,47 @@ def overview(rankings: Rankings, n: int | None = None) -> pd.DataFrame:
     return pd.DataFrame.from_dict(rows, "index", columns=["ranked", "confident", "up", "down"])
 
 
-def sentences(rankings: Rankings) -> list[str]:
-    how = "together" if rankings.joint else "each on its own"
+def agreement(rankings: Sequence[Ranking]) -> tuple[Floats, list[int]]:
+    """Of each one's confident genes, the share expected to change alike in each other, and their count."""
+    shares, counts = np.full((len(rankings),) * 2, np.nan), []
+    ways = [{sign: 1 - wrong_sign(ranking.fit, sign) for sign in (1, -1)} for ranking in rankings]
+    for i, ranking in enumerate(rankings):
+        rows = confident_rows(ranking)
+        counts.append(len(rows))
+        for j, other in enumerate(rankings):
+            if len(both := rows[other.fit.data.usable[rows]]):
+                shares[i, j] = np.where(
+                    ranking.columns["pm"][both] > 0, ways[j][1][both], ways[j][-1][both]
+                ).mean()
+    return shares, counts
+
+
+def doubts(rankings: Rankings, n: int | None = None, *, hide_samples: bool = False) -> list[str]:
+    """The comparisons that were skipped, and what casts doubt on the first `n` of the others."""
+    names_by_doubt = defaultdict(list)
+    for name in list(rankings)[:n]:
+        for doubt in summary.doubts(rankings[name], hide_samples=hide_samples):
+            names_by_doubt[doubt].append(name)
+    told = [
+        doubt if len(names) == len(rankings) else f"In {some(names)}: {doubt}"
+        for doubt, names in names_by_doubt.items()
+    ]
+    if not rankings.skipped:
+        return told
+    # A reason may name samples.
     return [
-        f"Ranked {len(rankings.genes):,} genes in {len(rankings):,} "
-        f"comparison{'s' * (len(rankings) > 1)}, {how}.",
-        *([skipped_sentence(rankings.skipped)] if rankings.skipped else []),
-        f"Confident genes at a false sign rate of {FALSE_SIGN_RATE:.0%}"
-        + f", in the first {MOST_PREVIEWED}" * (len(rankings) > MOST_PREVIEWED)
-        + ":",
+        f"Skipped {some(rankings.skipped)}." if hide_samples else skipped_sentence(rankings.skipped),
+        *told,
+    ]
+
+
+def sentences(rankings: Rankings) -> list[str]:
+    """What leads up to the `overview` of the first comparisons."""
+    how = "together" if rankings.joint else "each on its own"
+    count = f"{len(rankings):,} comparisons, {how}" if len(rankings) > 1 else "1 comparison"
+    which = f", in the first {MOST_PREVIEWED}" if len(rankings) > MOST_PREVIEWED else ""
+    return [
+        f"Ranked {len(rankings.genes):,} genes in {count}.",
+        *doubts(rankings, MOST_PREVIEWED),
+        f"Confident genes at a false sign rate of {FALSE_SIGN_RATE:.0%}{which}:",
     ]
