@@ -8,5 +8,7 @@ logs[1:40, ] <- logs[1:40, ] + outer(rnorm(40, 0, 2), sheet$condition == "drug")
 counts <- matrix(rpois(3600, 2^logs), 300, dimnames = dimnames(logs))
 
 expect_same_table <- function(result, expected) {
+  # Cells add the shares that express each gene.
+  result <- result[setdiff(names(result), c("pct_case", "pct_reference"))]
   testthat::expect_equal(as.data.frame(result), as.data.frame(expected), tolerance = 1e-6)
 }

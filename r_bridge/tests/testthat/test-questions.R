@@ -72,7 +72,8 @@ test_that("a stored result still shows its samples, unless they are hidden", {
   for (type in c("sample_map", "gene_values", "heatmap", "volcano")) {
     expect_identical(readChar(mixPlot(stored, type, file = tempfile(fileext = ".pdf")), 4), "%PDF")
   }
-  named <- function(...) any(grepl("patient-C", readLines(mixReport(stored, tempfile(fileext = ".html"), ...))))
+  page <- function(...) readLines(mixReport(stored, tempfile(fileext = ".html"), ...), warn = FALSE)
+  named <- function(...) any(grepl("patient-C", page(...), fixed = TRUE))
   expect_true(named(sizes = 10))
   expect_false(named(sizes = 10, hide_samples = TRUE))
 })
