@@ -122,7 +122,7 @@ def scores(
         )
     if lost := int(means.notna().any(axis=1).sum()) - len(kept):
         message = (
-            f"Left out {lost:,} genes that only some of these comparisons ranked. Ask for fewer comparisons "
+            f"Left out {lost:,} gene(s) that only some of these comparisons ranked. Ask for fewer comparisons "
             "to keep more."
         )
         warnings.warn(message, SetAsideWarning, stacklevel=2)

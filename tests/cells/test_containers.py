@@ -202,3 +202,19 @@ def test_other_files_are_refused(tmp_path):
     for path in tmp_path.iterdir():
         with pytest.raises(mixrank.InputError, match="cannot be read as an AnnData"):
             open_anndata(path)
+
+
+@pytest.mark.parametrize("damage", ["cut short", "indices", "indptr", "compressed"])
+def test_a_damaged_file_gets_an_error_that_says_so(damage, cells, tmp_path):
+    path = h5ad(cells, cells.X, tmp_path, compression="gzip")
+    with h5py.File(path, "r+") as file:
+        start = file["X/data"].id.get_chunk_info(1).byte_offset
+        if damage in file["X"]:
+            file["X"][damage][400] = 2**30
+    content = path.read_bytes()
+    if damage == "cut short":
+        path.write_bytes(content[: len(content) // 2])
+    elif damage == "compressed":
+        path.write_bytes(content[:start] + bytes(64) + content[start + 64 :])
+    with pytest.raises(mixrank.InputError, match="damaged"):
+        mixrank.rank(path, **MARKERS)

@@ -1,6 +1,7 @@
 """What users have stored must open in every later version. Add a case for a new format; edit none."""
 
 import json
+from pathlib import Path
 
 import anndata as ad
 import numpy as np
@@ -82,9 +83,26 @@ def test_format_1_opens_whole(slot):
     assert ranking.rerank(direction="down").top(1).index[0] == "z"
 
 
+def test_a_file_of_version_0_1_opens_whole():
+    """Two groups in two strata, and the tables that mixrank 0.1 gave of them."""
+    adata = ad.read_h5ad(Path(__file__).with_name("format_1.h5ad"))
+    expected = adata.uns["tables"].set_index("gene").rename_axis(None)
+    found = mixrank.get.ranking(adata)
+    assert list(mixrank.get.rankings(adata)) == ["a/b in F", "c in F", "a/b in M", "c in M"]
+    pd.testing.assert_frame_equal(
+        found[expected.columns], expected, check_dtype=False, check_categorical=False, check_index_type=False
+    )
+    assert "a/b vs rest in M" in str(mixrank.get.result(adata, "a/b", within="M"))
+    part = mixrank.get.result(adata[:, 5:], "c", within="F")
+    assert list(part.table["rank"]) == list(expected.query("group == 'c' and within == 'F'")["rank"][5:])
+    assert "holds 19 of the 24 genes" in str(part)
+    mixrank.get.to_scanpy(adata, within="F")
+    assert adata.uns["rank_genes_groups"]["names"]["c"][0] == mixrank.get.top_genes(adata, within="F")["c"][0]
+
+
 def test_the_layout_changes_only_with_the_version(cells):
     mixrank.tl.rank_genes(cells, "type")
     record = cells.uns["mixrank"]
-    assert record["format_version"] == 1
-    assert record.keys() == RECORD_1.keys()
-    assert json.loads(record["comparisons"])[0].keys() == INDEX_1.keys()
+    assert record["format_version"] == 2
+    assert record.keys() == {*RECORD_1, "state", "arrays", "genes", "in_varm"}
+    assert json.loads(record["comparisons"])[0] == {"name": "A", "group": "A", "within": None}

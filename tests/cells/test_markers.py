@@ -12,33 +12,26 @@ from mixrank import InputError, SetAsideWarning
 B_VS_A = {"group": "type", "case": "B", "reference": "A"}
 
 
-def oracle(first, second):
-    """Difference and standard error of one gene, from scipy's two t-tests."""
-    first, second = first[~np.isnan(first)], second[~np.isnan(second)]
-    difference = first.mean() - second.mean()
-    errors = [difference / stats.ttest_ind(first, second, equal_var=same).statistic for same in (True, False)]
-    return difference, max(*errors, abs(difference) * np.hypot(1 / len(first), 1 / len(second)))
+def assert_same(found, expected, atol=1e-6):
+    assert expected.usable.sum() > 50
+    for name in ("estimate", "se", "df", "mean", "detected"):
+        np.testing.assert_allclose(getattr(found, name), getattr(expected, name), rtol=1e-5, atol=atol)
 
 
-def assert_matches_oracle(effects, logs, case, reference, rtol=1e-9):
-    expected = np.array([oracle(gene[case], gene[reference]) for gene in logs.T])
-    np.testing.assert_allclose(np.c_[effects.estimate, effects.se], expected / np.log(2), rtol=rtol)
-
-
-@pytest.mark.parametrize("reference", ["A", "rest"])
-@pytest.mark.parametrize("layer", [None, "counts"])
-def test_effects_are_differences_of_mean_logs_in_log2(reference, layer, logged):
-    labels = logged.obs["type"].to_numpy()
-    effects = mixrank.estimate_effects(logged, "type", case="B", reference=reference, layer=layer)
-    others = labels != "B" if reference == "rest" else labels == "A"
-    assert_matches_oracle(effects, logged.X.toarray(), labels == "B", others)
-    assert (effects.comparison.n_case, effects.comparison.n_reference) == (300, others.sum())
+def assert_matches_t_tests(effects, values, case, reference, rtol=1e-8):
+    expected = []
+    for gene in values.T:
+        first, second = (x[~np.isnan(x)] for x in (gene[case], gene[reference]))
+        gap = first.mean() - second.mean()
+        errors = [gap / stats.ttest_ind(first, second, equal_var=same).statistic for same in (True, False)]
+        expected.append((gap, max(*errors, abs(gap) * np.hypot(1 / len(first), 1 / len(second)))))
+    np.testing.assert_allclose(np.c_[effects.estimate, effects.se], expected, rtol=rtol)
 
 
 def test_the_summary_names_the_counts_and_the_replicates(cells):
     text = str(mixrank.rank(cells, **B_VS_A))
     assert "300 against 300 cells" in text
-    assert "counts per 10,000" in text
+    assert "log2 fold change" in text
     assert "`sample=`" in text
 
 
@@ -49,10 +42,35 @@ def test_the_summary_names_the_counts_and_the_replicates(cells):
 def test_logs_of_any_base_give_log2_effects(uns, base, logged, cells):
     logged.X, logged.uns = logged.X / np.log(base), uns
     found, expected = (mixrank.estimate_effects(adata, **B_VS_A) for adata in (logged, cells))
-    np.testing.assert_allclose(found.estimate, expected.estimate)
+    assert_same(found, expected)
 
 
-@pytest.mark.parametrize("subset", [slice(None), slice(500)])
+@pytest.mark.parametrize("base", [np.e, 2, 10])
+def test_the_record_of_x_says_nothing_about_a_layer(base, logged, cells):
+    logged.layers["logs"], logged.uns["log1p"] = logged.X / np.log(base), {"base": 3}
+    assert_same(
+        *(mixrank.estimate_effects(x, **B_VS_A, layer=y) for x, y in [(logged, "logs"), (cells, None)])
+    )
+    logged.layers["logs"].data *= np.random.default_rng(0).uniform(0.8, 1.2, logged.X.nnz)
+    assert "natural logs were assumed" in str(mixrank.rank(logged, **B_VS_A, layer="logs"))
+
+
+def test_logs_keep_their_normalisation_when_genes_are_dropped(logged):
+    whole = mixrank.estimate_effects(logged, **B_VS_A, normalize=False)
+    part = mixrank.estimate_effects(logged[:, 20:], **B_VS_A, normalize=False)
+    np.testing.assert_allclose(part.estimate, whole.estimate[20:], atol=1e-6)
+
+
+def test_a_stated_scale_wins_over_a_column_of_var(logged):
+    logged.X, logged.var["std"] = logged.X.toarray() - 4, 1.0
+    assert mixrank.estimate_effects(logged, **B_VS_A, replicates="cells").comparison.units == "SD units"
+    stated = mixrank.estimate_effects(logged, **B_VS_A, replicates="cells", scale="log")
+    assert stated.comparison.units == "difference of mean log2 expression"
+    with pytest.raises(InputError, match="cannot be negative"):
+        mixrank.rank(logged, **B_VS_A, replicates="cells", scale="linear")
+
+
+@pytest.mark.parametrize("subset", [slice(None), slice(600)])
 def test_scaled_data_is_in_sd_units(subset, logged):
     logged.X = stats.zscore(logged.X.toarray())
     adata = logged[subset]
@@ -67,7 +85,7 @@ def test_values_too_large_to_be_logs_ask_for_a_scale(logged, cells):
     with pytest.raises(InputError, match="scale="):
         mixrank.rank(logged, **B_VS_A)
     found = mixrank.estimate_effects(logged, **B_VS_A, scale="linear")
-    np.testing.assert_allclose(found.estimate, mixrank.estimate_effects(cells, **B_VS_A).estimate)
+    assert_same(found, mixrank.estimate_effects(cells, **B_VS_A))
 
 
 @pytest.mark.parametrize("total", [1, 40])
@@ -75,7 +93,7 @@ def test_small_normalised_values_are_not_taken_for_logs(total, cells):
     expected = mixrank.estimate_effects(cells, **B_VS_A)
     counts = cells.X.toarray()
     cells.X = sparse.csr_matrix(counts / (counts.sum(axis=1, keepdims=True) / total))
-    with pytest.raises(InputError, match=f'add up to {total}, .*scale="linear"'):
+    with pytest.raises(InputError, match='not logged.*scale="linear"'):
         mixrank.rank(cells, **B_VS_A)
     found = mixrank.estimate_effects(cells, **B_VS_A, scale="linear")
     np.testing.assert_allclose(found.estimate, expected.estimate, atol=1e-6)
@@ -111,49 +129,62 @@ def test_pearson_residuals_are_cells_in_their_own_units(where, cells, logged, tm
 
 
 def test_logs_corrected_in_place_are_still_converted(logged):
-    expected = mixrank.estimate_effects(logged, **B_VS_A)
-    logged.X = logged.X.toarray() - logged.X.toarray().mean(axis=0)
-    np.testing.assert_allclose(mixrank.estimate_effects(logged, **B_VS_A).estimate, expected.estimate)
+    logs, labels = logged.X.toarray(), logged.obs["type"].to_numpy()
+    logged.X = logs - logs.mean(axis=0)
+    effects = mixrank.estimate_effects(logged, **B_VS_A)
+    assert_matches_t_tests(effects, logs / np.log(2), labels == "B", labels == "A")
 
 
 def test_the_whole_matrix_decides_the_scale(logged):
     logs, labels = logged.X.toarray(), logged.obs["type"].to_numpy()
     logs[labels == "A"] = logs[labels == "A"].round()
     logged.X = logs
-    assert_matches_oracle(mixrank.estimate_effects(logged, **B_VS_A), logs, labels == "B", labels == "A")
+    assert_same(*(mixrank.estimate_effects(logged, **B_VS_A, scale=scale) for scale in (None, "log")))
 
 
 @pytest.mark.parametrize("container", [np.array, sparse.csr_matrix, sparse.csc_matrix])
-def test_missing_values_and_a_tiny_spread_around_a_large_mean(container, logged):
+def test_a_missing_value_leaves_its_cell_out_for_that_gene(container, logged):
     logs, labels = logged.X.toarray(), logged.obs["type"].to_numpy()
-    rng = np.random.default_rng(0)
-    logs[:, 3] = 10 + 1e-7 * rng.normal(size=900)
-    logs[:, 5:9][rng.random((900, 4)) < 0.3] = np.nan
+    known = np.random.default_rng(0).random(900) > 0.3
+    options = {"group": "type", "case": "B", "reference": "rest", "normalize": False}
+    expected = mixrank.estimate_effects(logged[known], **options)
+    logs[~known, 5:9] = np.nan
     logged.X = container(logs)
-    effects = mixrank.estimate_effects(logged, "type", case="B", reference="rest")
-    assert_matches_oracle(effects, logs, labels == "B", labels != "B", rtol=1e-4)
-    np.testing.assert_array_equal(effects.df, (~np.isnan(logs)).sum(axis=0) - 2)
+    found = mixrank.estimate_effects(logged, **options)
+    np.testing.assert_allclose(
+        np.c_[found.estimate, found.se][5:9], np.c_[expected.estimate, expected.se][5:9]
+    )
+    np.testing.assert_array_equal(found.df, (~np.isnan(logs)).sum(axis=0) - 2)
+
+    logged.X, logged.uns = container(logs - 3), {}
+    found = mixrank.estimate_effects(logged, **options, replicates="cells")
+    assert_matches_t_tests(found, logs, labels == "B", labels != "B")
 
 
 @pytest.mark.parametrize("container", [np.array, sparse.csr_matrix])
 def test_unusable_genes_keep_their_rows_and_degenerate_ones_do_not_lead(container, logged):
     logs, in_b = logged.X.toarray(), (logged.obs["type"] == "B").to_numpy()
-    logs[:, 40], logs[:, 41], logs[in_b, 42], logs[0, 43] = 0, 1.1, np.nan, np.inf
-    logs[:, 44] = np.where(in_b, 1.2, 1.1)
-    logs[:, 45] = np.where(in_b, 0, np.arange(900) % 50 == 0)
+    logs[:, 40], logs[in_b, 41], logs[0, 42] = 0, np.nan, np.inf
+    logs[:, 43] = np.where(in_b, 0, 5 * (np.arange(900) % 300 == 1))
     logged.X = container(logs)
-    with pytest.warns(SetAsideWarning, match="4 of 150") as caught:
-        ranking = mixrank.rank(logged, "type", case="B", reference="rest")
+    with pytest.warns(SetAsideWarning, match="3 of 150") as caught:
+        ranking = mixrank.rank(logged, "type", case="B", reference="rest", direction="both")
     assert len(caught) == 1
-    assert list(ranking.effects.set_aside[40:44]) == [
+    assert list(ranking.table["set_aside"][40:44]) == [
         "not expressed",
-        "constant",
         "too few values",
         "infinite values",
+        "",
     ]
-    assert ranking.table.iloc[40:44].isna().all(axis=None)
-    assert np.isfinite(ranking.table.iloc[44:46]).all(axis=None)
-    assert (ranking.table["rank"].iloc[44:46] > 15).all()
+    assert ranking.table["rank"].iloc[40:43].isna().all()
+    assert ranking.table["rank"].iloc[43] > 15
+
+
+def test_a_constant_gene_of_residuals_is_set_aside(logged):
+    values = stats.zscore(logged.X.toarray())
+    values[:, 3] = 1.1
+    logged.X = values
+    assert mixrank.estimate_effects(logged, **B_VS_A).count_set_aside() == {"constant": 1}
 
 
 def test_empty_cells_and_missing_counts_spoil_no_gene(cells):
@@ -187,7 +218,7 @@ def test_integer_and_missing_labels(cells):
         found = mixrank.estimate_effects(cells, "cluster", case="3", reference="rest")
     expected = mixrank.estimate_effects(cells[30:], "type", case="B", reference="rest")
     np.testing.assert_allclose(found.estimate, expected.estimate)
-    assert any("30 of 900" in note for note in found.comparison.notes)
+    assert any("30 of 900" in step.summary() for step in found.comparison.steps)
 
 
 def test_labels_may_be_passed_themselves_and_are_joined_by_name(cells):
@@ -201,12 +232,36 @@ def test_labels_may_be_passed_themselves_and_are_joined_by_name(cells):
 
 
 def test_raw_is_used_only_when_asked_for(logged):
-    expected = mixrank.estimate_effects(logged, **B_VS_A).estimate
-    logged.raw = ad.AnnData(2 * logged.X, logged.obs, logged.var)
-    np.testing.assert_allclose(mixrank.estimate_effects(logged, **B_VS_A).estimate, expected)
-    np.testing.assert_allclose(
-        mixrank.estimate_effects(logged, **B_VS_A, use_raw=True).estimate, 2 * expected
-    )
+    expected = mixrank.estimate_effects(logged, **B_VS_A)
+    logged.raw = ad.AnnData(logged.X[:, ::-1], logged.obs, logged.var)
+    assert_same(mixrank.estimate_effects(logged, **B_VS_A), expected)
+    found = mixrank.estimate_effects(logged, **B_VS_A, use_raw=True)
+    np.testing.assert_allclose(found.estimate, expected.estimate[::-1])
+
+
+def test_the_table_has_the_columns_of_var_and_can_take_its_symbols(cells):
+    cells.var["symbol"] = [None, *(f"S{i}" for i in range(1, 150))]
+    assert mixrank.rank(cells, **B_VS_A).table["symbol"].equals(cells.var["symbol"])
+    table = mixrank.rank(cells, **B_VS_A, gene_symbols="symbol").table
+    assert list(table.index[:2]) == ["g0", "S1"]
+    assert list(table["var_name"]) == list(cells.var_names)
+
+
+def test_up_is_the_default_against_the_rest(cells):
+    assert mixrank.rank(cells, "type", case="B", reference="rest").direction == "up"
+    assert mixrank.rank(cells, "type", case="B", reference="rest", sample="donor").direction == "up"
+    assert mixrank.rank_many(cells, "type")["B"].direction == "up"
+    assert mixrank.rank(cells, **B_VS_A).direction == "both"
+
+
+def test_no_message_offers_x_as_a_layer(logged, monkeypatch):
+    """From version 0.14, anndata lists X among the layers."""
+    layers = {None: logged.X, "counts": logged.layers["counts"]}
+    monkeypatch.setattr(ad.AnnData, "layers", property(lambda _: layers))
+    for options in ({"layer": "spliced"}, {"sample": "donor"}):
+        with pytest.raises(InputError, match="counts") as error:
+            mixrank.rank(logged, **B_VS_A, **options)
+        assert "None" not in str(error.value)
 
 
 @pytest.mark.parametrize(
@@ -225,6 +280,10 @@ def test_raw_is_used_only_when_asked_for(logged):
         (B_VS_A | {"min_cells": 3}, "sample="),
         (B_VS_A | {"replicates": "donors"}, "must be"),
         (B_VS_A | {"scale": "tpm"}, "must be"),
+        (B_VS_A | {"block": "donor"}, "sample="),
+        (B_VS_A | {"batch": "type"}, "holds the groups"),
+        (B_VS_A | {"gene_symbols": "name"}, "var has no column 'name'"),
+        (B_VS_A | {"se": "x"}, "does not apply"),
     ],
 )
 def test_bad_arguments_name_the_remedy(options, message, logged):

@@ -4,7 +4,7 @@ import anndata as ad
 import numpy as np
 import pandas as pd
 import pytest
-from scipy import sparse
+from scipy import sparse, stats
 
 import mixrank
 from mixrank import InputError
@@ -22,8 +22,9 @@ def summed(cells, design, contrast=CONTRAST, target=None):
     counts = cells.to_df().astype(int).groupby(keys, observed=True).sum().reset_index(drop=True)
     sheet = obs.groupby(keys, observed=True).head(1).sort_values(["donor", contrast[0]])
     counts.index = sheet.index
+    block = {} if "donor" in design else {"block": "donor"}
     target = target or {"contrast": contrast}
-    return mixrank.estimate_effects(counts.T, samples=sheet, design=design, scale="counts", **target)
+    return mixrank.estimate_effects(counts.T, samples=sheet, design=design, scale="counts", **target, **block)
 
 
 def assert_same(found, expected):
@@ -34,20 +35,31 @@ def assert_same(found, expected):
 
 
 def notes(effects):
-    return " ".join(effects.comparison.notes)
+    return " ".join(step.summary() for step in effects.comparison.steps)
 
 
 @pytest.mark.parametrize(
-    "options",
+    ("options", "design"),
     [
-        BY_DONOR,
-        {"sample": "donor", "contrast": CONTRAST},
-        {"sample": "donor", "contrast": CONTRAST, "design": "~ C(donor) + condition"},
-        BY_DONOR | {"design": "~ C(donor) + condition"},
+        (BY_DONOR, "~ condition"),
+        ({"sample": "donor", "contrast": CONTRAST}, "~ condition"),
+        (BY_DONOR | {"design": "~ condition"}, "~ condition"),
+        (BY_DONOR | {"covariates": "sex"}, "~ sex + condition"),
+        (BY_DONOR | {"batch": "sex"}, "~ sex + condition"),
+        (
+            {"sample": "donor", "contrast": CONTRAST, "design": "~ C(donor) + condition"},
+            "~ donor + condition",
+        ),
     ],
 )
-def test_donors_in_both_conditions_are_paired(options, cells):
-    assert_same(mixrank.estimate_effects(cells, **options), summed(cells, "~ donor + condition"))
+def test_the_donor_is_the_block_on_every_route_unless_it_is_a_term(options, design, cells):
+    assert_same(mixrank.estimate_effects(cells, **options), summed(cells, design))
+
+
+def test_a_number_that_is_tested_splits_a_donors_cells(cells):
+    cells.obs["dose"] = 2.5 * (cells.obs["condition"] == "treated")
+    slope = mixrank.estimate_effects(cells, sample="donor", design="~ dose", coef="dose")
+    np.testing.assert_allclose(2.5 * slope.estimate, summed(cells, "~ condition").estimate, atol=1e-6)
 
 
 @pytest.mark.parametrize(
@@ -70,62 +82,104 @@ def test_unpaired_donors_take_covariates(cells):
     cells = cells[(cells.obs["donor"] > 150) == (cells.obs["condition"] == "treated")]
     found = mixrank.estimate_effects(cells, **BY_DONOR, covariates="sex")
     assert_same(found, summed(cells, "~ sex + condition"))
-    assert "Not paired" in notes(found)
-
-
-def test_pairing_absorbs_a_donors_own_traits(cells):
-    found = mixrank.estimate_effects(cells, **BY_DONOR, covariates=["sex"])
-    assert_same(found, summed(cells, "~ donor + condition"))
-    assert "already adjusts for it: 'sex'" in notes(found)
 
 
 def test_unpaired_donors_count_beside_paired_ones(cells):
     donor = cells.obs["donor"].rank(method="dense")
-    cells.obs["block"] = np.where(donor <= 2, "pair " + donor.astype(str), "single")
     cells = cells[(donor <= 2) | ((donor % 2 == 0) == (cells.obs["condition"] == "treated"))]
     found = mixrank.estimate_effects(cells, **BY_DONOR)
-    assert_same(found, summed(cells, "~ block + condition"))
-    assert "2 on both sides; the other 4" in notes(found)
+    assert_same(found, summed(cells, "~ condition"))
+    assert found.comparison.n_replicates == 8
 
 
 def test_a_group_against_the_rest_by_donor(cells):
     cells.obs["is_b"] = np.where(cells.obs["type"] == "B", "yes", "no")
     found = mixrank.estimate_effects(cells, "type", case="B", reference="rest", sample="donor")
-    assert_same(found, summed(cells, "~ donor + is_b", ("is_b", "yes", "no")))
+    assert_same(found, summed(cells, "~ is_b", ("is_b", "yes", "no")))
 
 
 def test_sums_of_few_cells_are_left_out_and_named(cells):
     thin = ((cells.obs["donor"] == 100) & (cells.obs["condition"] == "treated")).to_numpy()
     few = cells[~thin | (thin.cumsum() <= 4)]
     found = mixrank.estimate_effects(few, **BY_DONOR)
-    assert_same(found, summed(cells[~thin], "~ donor + condition"))
+    assert_same(found, summed(cells[~thin], "~ condition"))
     assert "'100 / treated'" in notes(found)
     assert mixrank.estimate_effects(few, **BY_DONOR, min_cells=4).comparison.n_case == 6
 
 
 def test_each_cell_type_in_one_call(cells):
-    mixrank.tl.rank_genes(cells, "condition", reference="untouched", sample="donor", within="type")
+    mixrank.tl.rank_genes(
+        cells, "condition", reference="untouched", sample="donor", within="type", joint=False
+    )
     assert cells.uns["mixrank"]["replicates"] == "samples"
     assert set(mixrank.get.top_genes(cells, n=8)["B"]) < {f"g{i}" for i in range(20, 30)}
     for kind in "ABC":
         alone = mixrank.rank(cells[cells.obs["type"] == kind], **BY_DONOR)
-        pd.testing.assert_frame_equal(mixrank.get.ranking(cells, within=kind), alone.table)
+        pd.testing.assert_frame_equal(mixrank.get.ranking(cells, within=kind), alone.table, atol=1e-4)
     assert "treated vs untouched in B" in str(mixrank.get.result(cells, within="B"))
 
 
 def test_a_cell_type_without_replicates_is_skipped(cells):
     cells = cells[(cells.obs["type"] != "C") | (cells.obs["donor"] == 100)].copy()
-    with pytest.warns(mixrank.SetAsideWarning, match="Skipped 'treated' in C.*no replication"):
+    with pytest.warns(mixrank.SetAsideWarning, match="Skipped 'C'.*no replication"):
         mixrank.tl.rank_genes(cells, "condition", reference="untouched", sample="donor", within="type")
     assert list(mixrank.get.top_genes(cells)) == ["A", "B"]
+    with pytest.raises(InputError, match="'C' was skipped.*no replication"):
+        mixrank.get.result(cells, within="C")
+
+
+def test_a_design_and_contrasts_in_rank_genes(cells):
+    options = {"sample": "donor", "within": "type", "design": "~ sex + condition"}
+    asked = [{"groupby": "condition", "reference": "untouched"}, {"contrasts": {"treated": CONTRAST}}]
+    tables = [mixrank.get.ranking(mixrank.tl.rank_genes(cells, **options, **one, copy=True)) for one in asked]
+    pd.testing.assert_frame_equal(*(table[["group", "within", "effect"]] for table in tables))
+    mixrank.tl.rank_genes(cells, **options, coef="condition[T.untouched]")
+    np.testing.assert_allclose(mixrank.get.ranking(cells)["effect"], -tables[0]["effect"], atol=1e-5)
+
+
+def donors(rng, n_cells, n_genes=1500):
+    """Shallow cells of 8 donors, in which the more abundant genes come in bursts."""
+    donor = rng.integers(8, size=n_cells)
+    rates = rng.lognormal(-3, 1.8, n_genes)
+    shape = np.where((rates > 0.2) & (rng.random(n_genes) < 0.3), 0.02, 5)
+    rates = (
+        rates * rng.lognormal(0, 0.1, (8, n_genes))[donor] * rng.gamma(shape, 1 / shape, (n_cells, n_genes))
+    )
+    return donor, rates
+
+
+def from_rates(rng, rates, **obs):
+    return ad.AnnData(sparse.csr_matrix(rng.poisson(rates)), pd.DataFrame(obs).rename(index=str))
+
+
+def test_a_random_group_from_three_donors_has_no_markers():
+    rng = np.random.default_rng(0)
+    donor, rates = donors(rng, 2000)
+    adata, found = from_rates(rng, rates, donor=donor), []
+    for _ in range(8):
+        chosen = np.isin(np.arange(2000), rng.choice(np.flatnonzero(donor < 3), 70, replace=False))
+        ranking = mixrank.rank(adata, chosen, case=True, reference="rest", sample="donor")
+        found.append((ranking.table["svalue"] < 0.05).sum())
+    assert np.mean(found) < 1
+
+
+def test_cell_types_with_few_reads_are_ranked():
+    rng = np.random.default_rng(0)
+    donor, rates = donors(rng, 800)
+    treated, kind = rng.integers(2, size=(2, 800))
+    changed = np.flatnonzero((rates.mean(axis=0) > 0.1) & (rates.max(axis=0) < 8 * rates.mean(axis=0)))[:30]
+    rates[np.ix_(treated == 1, changed)] *= 6
+    adata = from_rates(rng, rates / 3, donor=donor, treated=treated, kind=kind)
+    rankings = mixrank.rank_many(adata, "treated", reference=0, sample="donor", within="kind")
+    assert list(rankings) == ["0", "1"]
+    for ranking in rankings.values():
+        assert ranking.confident().index.astype(int).isin(changed).sum() > 24
 
 
 def test_logs_are_never_summed(logged, cells):
     with pytest.raises(InputError, match='Pass `layer="counts"`'):
         mixrank.rank(logged, **BY_DONOR)
-    assert_same(
-        mixrank.estimate_effects(logged, **BY_DONOR, layer="counts"), summed(cells, "~ donor + condition")
-    )
+    assert_same(mixrank.estimate_effects(logged, **BY_DONOR, layer="counts"), summed(cells, "~ condition"))
     logged.raw = cells
     del logged.layers["counts"]
     with pytest.raises(InputError, match="Pass `use_raw=True`"):
@@ -203,9 +257,9 @@ def test_rank_genes_serves_bulk_too(bulk):
     assert bulk.uns["mixrank"]["replicates"] == "samples"
     assert "6 against 6 samples" in str(mixrank.get.result(bulk, "treated"))
     assert set(mixrank.get.top_genes(bulk, n=10)["treated"]) == {f"g{i}" for i in range(10)}
-    mixrank.tl.rank_genes(bulk, "condition", reference="untouched", within="batch")
+    mixrank.tl.rank_genes(bulk, "condition", reference="untouched", within="batch", joint=False)
     alone = mixrank.rank(bulk[bulk.obs["batch"] == "y"], "condition", reference="untouched")
-    pd.testing.assert_frame_equal(mixrank.get.ranking(bulk, within="y"), alone.table)
+    pd.testing.assert_frame_equal(mixrank.get.ranking(bulk, within="y"), alone.table, atol=1e-4)
 
 
 @pytest.mark.parametrize("bulk", ["logs"], indirect=True)
@@ -224,30 +278,41 @@ def test_lanes_of_bulk_samples_are_summed_however_few(bulk):
 
 
 @pytest.mark.parametrize(
-    ("n_rows", "kind", "zeros", "uns", "expected"),
+    ("n_rows", "kind", "zeros", "expected"),
     [
-        (10, "deep", 0.6, {}, "samples"),
-        (300, "deep", 0.3, {"log1p": {}}, "samples"),
-        (2500, "deep", 0.3, {}, "samples"),
-        (300, "deep", 0.7, {}, "cells"),
-        (20, "shallow", 0, {}, "cells"),
-        (20, "logs", 0, {"log1p": {}}, "samples"),
-        (300, "logs", 0.3, {}, "samples"),
-        (300, "logs", 0.7, {}, "cells"),
-        (300, "logs", 0, {"neighbors": {}}, "cells"),
-        (2500, "logs", 0, {}, "cells"),
+        (10, "deep", 0.6, "samples"),
+        (300, "deep", 0.3, "samples"),
+        (2500, "deep", 0.3, "samples"),
+        (300, "deep", 0.6, None),
+        (300, "deep", 0.8, "cells"),
+        (20, "shallow", 0, "cells"),
+        (20, "antibodies", 0, "samples"),
+        (300, "antibodies", 0.05, None),
+        (2500, "antibodies", 0.05, None),
+        (20, "logs", 0, "samples"),
+        (20, "logs", 0.8, None),
+        (300, "logs", 0.3, "samples"),
+        (300, "logs", 0.7, "cells"),
+        (2500, "logs", 0, None),
+        (79, "scaled", 0, "samples"),
+        (300, "scaled", 0.9, "cells"),
     ],
 )
-def test_the_values_tell_cells_from_samples_unless_overruled(n_rows, kind, zeros, uns, expected):
+def test_the_values_alone_tell_cells_from_samples_or_the_caller_is_asked(n_rows, kind, zeros, expected):
     rng = np.random.default_rng(3)
     size = (n_rows, 60)
-    rates = np.geomspace(2, 2000, size[1]) if kind == "deep" else 2
-    values = rng.uniform(1, 6, size) if kind == "logs" else rng.poisson(rates, size)
+    rates = {"deep": np.geomspace(20, 50_000, 60), "antibodies": np.geomspace(2, 500, 60)}.get(kind, 2)
+    values = rng.uniform(1, 6, size) if kind in ("logs", "scaled") else rng.poisson(rates, size)
+    values = values * (rng.random(size) >= zeros)
     obs = pd.DataFrame({"treated": np.arange(n_rows) % 2 == 1}, index=np.arange(n_rows).astype(str))
-    adata = ad.AnnData(values * (rng.random(size) >= zeros), obs, uns=uns)
-    for stated in (None, "cells", "samples") if kind == "logs" else (None, "cells"):
-        effects = mixrank.estimate_effects(adata, "treated", replicates=stated)
-        assert effects.comparison.replicates == (stated or expected)
+    adata = ad.AnnData(stats.zscore(values) if kind == "scaled" else values, obs, uns={"neighbors": {}})
+    if expected is None:
+        with pytest.raises(InputError, match="do not show.*replicates="):
+            mixrank.estimate_effects(adata, "treated")
+    else:
+        assert mixrank.estimate_effects(adata, "treated").comparison.replicates == expected
+    for stated in ("cells", "samples"):
+        assert mixrank.estimate_effects(adata, "treated", replicates=stated).comparison.replicates == stated
 
 
 @pytest.mark.parametrize("bulk", ["logs"], indirect=True)

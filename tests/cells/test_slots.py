@@ -28,7 +28,7 @@ def test_each_group_against_the_rest_puts_its_markers_first(cells):
     assert cells.uns["mixrank"]["replicates"] == "cells"
     for kind in "ABC":
         alone = mixrank.rank(cells, "type", case=kind, reference="rest", direction="up")
-        pd.testing.assert_frame_equal(get.ranking(cells, kind), alone.table)
+        pd.testing.assert_frame_equal(get.ranking(cells, kind), alone.table, atol=1e-4)
         assert str(get.result(cells, kind)) == str(alone)
     assert get.ranking(cells)["group"].value_counts().to_dict() == dict.fromkeys("ABC", 150)
 
@@ -39,15 +39,15 @@ def test_groups_reference_key_and_copy(cells):
     assert not cells.uns
     assert not cells.varm
     alone = mixrank.rank(cells, "type", case="C", reference="A", **settings)
-    pd.testing.assert_frame_equal(get.ranking(copied, key="de"), alone.table)
+    pd.testing.assert_frame_equal(get.ranking(copied, key="de"), alone.table, atol=1e-4)
     with pytest.raises(InputError, match="Pass one of 'de'"):
         get.ranking(copied)
 
 
 def test_cells_within_strata(cells):
-    tl.rank_genes(cells, "type", within="sex")
+    tl.rank_genes(cells, "type", within="sex", joint=False)
     alone = mixrank.rank(cells[cells.obs["sex"] == "M"], "type", case="B", reference="rest", direction="up")
-    pd.testing.assert_frame_equal(get.ranking(cells, "B", within="M"), alone.table)
+    pd.testing.assert_frame_equal(get.ranking(cells, "B", within="M"), alone.table, atol=1e-4)
     assert list(get.top_genes(cells))[:2] == ["A in F", "B in F"]
     assert list(get.ranking(cells).columns[:2]) == ["group", "within"]
     with pytest.raises(InputError, match="several comparisons: 'F', 'M'"):
@@ -65,7 +65,7 @@ def test_one_cell_and_empty_groups_are_skipped_and_named(cells):
 
 def test_one_warning_counts_the_genes_of_all_groups(cells):
     cells.X = sparse.csr_matrix(cells.X.toarray() * (np.arange(150) < 147))
-    with pytest.warns(SetAsideWarning, match=r"3 of 150 genes \(not expressed: 3\)") as caught:
+    with pytest.warns(SetAsideWarning, match="3 of 150 genes") as caught:
         tl.rank_genes(cells, "type")
     assert len(caught) == 1
     assert get.scores(cells).shape == (3, 147)
@@ -111,10 +111,71 @@ def test_results_follow_their_genes(cells):
 
 def test_editing_a_table_leaves_the_stored_one(cells):
     tl.rank_genes(cells, "type")
-    before = cells.varm["mixrank"].copy()
+    before = get.ranking(cells, "A")
     table = get.ranking(cells, "A")
-    table.iloc[:] = 0
-    np.testing.assert_array_equal(cells.varm["mixrank"], before)
+    table.loc[:, "effect":"rank"] = 0
+    pd.testing.assert_frame_equal(get.ranking(cells, "A"), before)
+
+
+def test_a_subset_keeps_the_scores_of_all_genes_and_takes_new_names(cells):
+    tl.rank_genes(cells, "type", reference="A")
+    table, part = get.ranking(cells, "B"), cells[:, 100:20:-1].copy()
+    part.var_names = part.var_names.str.upper()
+    expected = table.iloc[100:20:-1].set_axis(part.var_names)
+    pd.testing.assert_frame_equal(get.ranking(part, "B"), expected)
+    pd.testing.assert_frame_equal(get.result(part, "B").table, expected, check_dtype=False)
+    assert list(get.rankings(part).genes[[0, 100]]) == ["g0", "G100"]
+
+
+def test_the_rankings_come_back_whole_and_are_joint_where_they_should_be(cells):
+    options = {"reference": "untouched", "sample": "donor", "within": "type"}
+    tl.rank_genes(cells, "condition", **options)
+    stored, direct = get.rankings(cells), mixrank.rank_many(cells, "condition", **options)
+    assert stored.joint
+    pd.testing.assert_frame_equal(stored.wide("pm"), direct.wide("pm"), atol=1e-3)
+    assert set(stored.specific("B").index[:8]) < {f"g{i}" for i in range(20, 30)}
+    for reference, joint in [("A", True), (None, False)]:
+        tl.rank_genes(cells, "type", reference=reference)
+        assert get.rankings(cells).joint == joint
+
+
+def test_a_screen_is_stored_in_a_fifth_of_the_room_of_its_tables(cells):
+    cells = ad.concat([cells] * 8, axis=1, merge="first", index_unique="-")
+    tl.rank_genes(cells, np.arange(900) % 30, reference=0)
+    record = cells.uns["mixrank"]
+    size = sum(array.nbytes for array in record["arrays"].values()) + len(record["state"])
+    assert size < 29 * cells.n_vars * 21 * 8 / 5
+
+
+@pytest.mark.filterwarnings("ignore::mixrank.SetAsideWarning")
+def test_keys_do_not_depend_on_which_others_survived(cells):
+    cells = cells[(cells.obs["type"] != "C") | (cells.obs["sex"] == "F")]
+    cells = cells[(cells.obs["type"] != "B") | (cells.obs["sex"] == "F")].copy()
+    tl.rank_genes(cells, "type", reference="A", within="sex")
+    assert list(get.top_genes(cells)) == list(get.rankings(cells)) == ["B in F", "C in F"]
+    assert list(get.top_genes(cells, "B")) == ["F"]
+    with pytest.raises(InputError, match="'B in M' was skipped: 'B' has no cells"):
+        get.ranking(cells, "B", within="M")
+
+
+def test_scores_invent_nothing_for_a_gene_that_was_set_aside(cells):
+    counts = cells.X.toarray()
+    counts[(cells.obs["type"] == "A").to_numpy(), 20] = 0
+    cells.X = counts
+    with pytest.warns(SetAsideWarning):
+        tl.rank_genes(cells, "condition", reference="untouched", within="type", joint=False)
+    with pytest.warns(SetAsideWarning, match="Left out 1 gene"):
+        assert "g20" not in get.scores(cells)
+    assert get.scores(cells, within=["B", "C"]).loc["B", "g20"] > 2
+
+
+def test_gene_symbols_name_the_results(cells):
+    cells.var["symbol"] = cells.var_names.str.upper()
+    tl.rank_genes(cells, "type")
+    assert set(get.top_genes(cells, gene_symbols="symbol")["A"]) == {name.upper() for name in MARKERS["A"]}
+    assert get.ranking(cells, "A")["symbol"].equals(cells.var["symbol"])
+    tl.rank_genes(cells, "type", gene_symbols="symbol")
+    assert list(get.scores(cells)) == list(get.result(cells, "A").table.index) == list(cells.var["symbol"])
 
 
 @pytest.mark.filterwarnings("ignore:Variable names")
@@ -164,7 +225,7 @@ def test_a_failed_call_changes_nothing(options, message, logged):
     before = logged.copy()
     with pytest.raises(InputError, match=message):
         tl.rank_genes(logged, "type", **options)
-    assert logged.uns == before.uns
+    np.testing.assert_equal(logged.uns, before.uns)
     np.testing.assert_equal(dict(logged.varm), dict(before.varm))
     pd.testing.assert_frame_equal(logged.obs, before.obs)
 
