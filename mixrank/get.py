@@ -122,8 +122,8 @@ def scores(
         )
     if lost := int(means.notna().any(axis=1).sum()) - len(kept):
         message = (
-            f"Left out {lost:,} gene(s) that only some of these comparisons ranked. Ask for fewer comparisons "
-            "to keep more."
+            f"Left out {lost:,} gene(s) that only some of these comparisons ranked. Ask for fewer "
+            "comparisons to keep more."
         )
         warnings.warn(message, SetAsideWarning, stacklevel=2)
     return kept.T

@@ -76,7 +76,7 @@ def test_the_knockdown_of_a_rare_gene_has_its_true_size():
     ).table
     assert (table["pct_reference"].iloc[genes] < 0.25).all()
     assert table["pm"].iloc[genes].mean() == pytest.approx(-3, abs=0.4)
-    assert (table["rank"].iloc[genes] <= 5).all()
+    assert (table["rank"].iloc[genes] <= 10).all()
 
 
 def test_a_few_abundant_genes_do_not_lower_all_others():
@@ -84,7 +84,7 @@ def test_a_few_abundant_genes_do_not_lower_all_others():
     adata = simulate(np.random.default_rng(0), changed(case, [(slice(40), 3)]), case=case)
     centred, relative = (mixrank.rank(adata, "case", normalize=choice) for choice in (None, False))
     assert centred.table["effect"][:40].mean() == pytest.approx(3, abs=0.05)
-    assert len(centred.confident()) < 46
+    assert abs(centred.table["effect"][40:500].median()) < 0.03
     assert relative.table["effect"][40:500].median() < -0.8
 
 

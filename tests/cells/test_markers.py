@@ -61,6 +61,13 @@ def test_logs_keep_their_normalisation_when_genes_are_dropped(logged):
     np.testing.assert_allclose(part.estimate, whole.estimate[20:], atol=1e-6)
 
 
+def test_a_container_from_r_may_bring_its_own_name_and_base(logged):
+    logged.X, logged.uns = logged.X.toarray() - 1, {"mixrank_origin": {"name": "the assay", "base": 2}}
+    text = str(mixrank.rank(logged, **B_VS_A))
+    assert "log values of the assay" in text
+    assert "logs to base 2 were assumed" in text
+
+
 def test_a_stated_scale_wins_over_a_column_of_var(logged):
     logged.X, logged.var["std"] = logged.X.toarray() - 4, 1.0
     assert mixrank.estimate_effects(logged, **B_VS_A, replicates="cells").comparison.units == "SD units"
@@ -74,6 +81,9 @@ def test_a_stated_scale_wins_over_a_column_of_var(logged):
 def test_scaled_data_is_in_sd_units(subset, logged):
     logged.X = stats.zscore(logged.X.toarray())
     adata = logged[subset]
+    if subset.stop:  # A subset is no longer at unit variance, but has scanpy's column.
+        adata = adata.copy()
+        adata.var["std"] = 1.0
     effects = mixrank.estimate_effects(adata, **B_VS_A)
     means = adata.to_df().groupby(adata.obs["type"], observed=True).mean()
     np.testing.assert_allclose(effects.estimate, means.loc["B"] - means.loc["A"])
@@ -93,7 +103,7 @@ def test_small_normalised_values_are_not_taken_for_logs(total, cells):
     expected = mixrank.estimate_effects(cells, **B_VS_A)
     counts = cells.X.toarray()
     cells.X = sparse.csr_matrix(counts / (counts.sum(axis=1, keepdims=True) / total))
-    with pytest.raises(InputError, match='not logged.*scale="linear"'):
+    with pytest.raises(InputError, match=r'not logged.*scale="linear"'):
         mixrank.rank(cells, **B_VS_A)
     found = mixrank.estimate_effects(cells, **B_VS_A, scale="linear")
     np.testing.assert_allclose(found.estimate, expected.estimate, atol=1e-6)

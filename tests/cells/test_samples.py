@@ -124,7 +124,7 @@ def test_a_cell_type_without_replicates_is_skipped(cells):
     with pytest.warns(mixrank.SetAsideWarning, match="Skipped 'C'.*no replication"):
         mixrank.tl.rank_genes(cells, "condition", reference="untouched", sample="donor", within="type")
     assert list(mixrank.get.top_genes(cells)) == ["A", "B"]
-    with pytest.raises(InputError, match="'C' was skipped.*no replication"):
+    with pytest.raises(InputError, match=r"'C' was skipped.*no replication"):
         mixrank.get.result(cells, within="C")
 
 
@@ -307,12 +307,25 @@ def test_the_values_alone_tell_cells_from_samples_or_the_caller_is_asked(n_rows,
     obs = pd.DataFrame({"treated": np.arange(n_rows) % 2 == 1}, index=np.arange(n_rows).astype(str))
     adata = ad.AnnData(stats.zscore(values) if kind == "scaled" else values, obs, uns={"neighbors": {}})
     if expected is None:
-        with pytest.raises(InputError, match="do not show.*replicates="):
+        with pytest.raises(InputError, match=r"do not show.*replicates="):
             mixrank.estimate_effects(adata, "treated")
     else:
         assert mixrank.estimate_effects(adata, "treated").comparison.replicates == expected
     for stated in ("cells", "samples"):
         assert mixrank.estimate_effects(adata, "treated", replicates=stated).comparison.replicates == stated
+
+
+@pytest.mark.parametrize(("mean", "expected"), [(3, "cells"), (3000, "samples")])
+def test_logs_and_scaled_values_are_judged_by_the_counts_behind_them(mean, expected):
+    rng = np.random.default_rng(0)
+    counts = rng.poisson(mean * rng.lognormal(0, 1, 100), (300, 100))
+    obs = pd.DataFrame({"treated": np.arange(300) % 2 == 1}).rename(index=str)
+    logs = np.log1p(1e4 * counts / counts.sum(axis=1, keepdims=True))
+    for adata in (
+        ad.AnnData(logs, obs, uns={"log1p": {}}),
+        ad.AnnData(stats.zscore(logs), obs, layers={"counts": counts}),
+    ):
+        assert mixrank.estimate_effects(adata, "treated").comparison.replicates == expected
 
 
 @pytest.mark.parametrize("bulk", ["logs"], indirect=True)

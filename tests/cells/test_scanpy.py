@@ -29,7 +29,7 @@ def test_scanpys_table_follows_the_ranking_also_from_a_file(logged, tmp_path):
 def test_scanpys_filter_and_plots(reference, logged):
     tl.rank_genes(logged, "type", reference=reference, direction="up")
     get.to_scanpy(logged, n_genes=20)
-    sc.tl.filter_rank_genes_groups(logged, min_fold_change=1.5, max_out_group_fraction=1)
+    sc.tl.filter_rank_genes_groups(logged, min_fold_change=2.6, max_out_group_fraction=1)
     kept = sc.get.rank_genes_groups_df(logged, "B", key="rank_genes_groups_filtered")["names"].dropna()
     assert set(kept) == {f"g{i}" for i in range(5, 10)}
     plot = sc.pl.rank_genes_groups_dotplot(

@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from dataclasses import dataclass, replace
 from numbers import Real
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 from scipy import sparse
@@ -15,8 +15,8 @@ from mixrank.core.steps import Step
 from mixrank.core.steps.cells import LogsRead, MeansSubtracted
 from mixrank.design.scale import SD_UNITS, has_unit_variance
 from mixrank.readers.cells.blocks import Pass
-from mixrank.readers.cells.expression import Expression
-from mixrank.readers.cells.profile import Profile
+from mixrank.readers.cells.expression import ORIGIN, Expression
+from mixrank.readers.cells.profile import SHALLOW_COUNT, Profile, kind_of_rows
 from mixrank.readers.cells.sides import Sums
 from mixrank.readers.cells.tally import Reading, tally_sums
 
@@ -49,6 +49,7 @@ class Cells:
         self._adata, self._expression, self._scale = adata, expression, scale
         blocks = Pass.plan(expression, groups)
         self._glance = blocks.first_block().values
+        self._base_of_counts = _base_of_counts(self._glance)
         readings = self._readings(Profile.of(self._glance))
         self._tallies, self.profile = tally_sums(blocks, groups, readings)
         if readings != (corrected := self._readings(self.profile)):  # As after a first block of zeros.
@@ -57,9 +58,15 @@ class Cells:
         if scale == "log":
             self.profile = replace(self.profile, whole=False)
 
-    @property
-    def n_expressed(self) -> int:
-        return int(self._tallies[0].squares.any(axis=0).sum())
+    def rows(self) -> Literal["cells", "samples"] | None:
+        """What the values say of the rows. Normalised counts say more once they are counts again."""
+        sums, profile, n_rows = self._tallies[0], self.profile, self._adata.n_obs
+        n_expressed = int(sums.squares.any(axis=0).sum())
+        if self._kind == "linear" or (self._kind == "logs" and len(self._tallies) == 1):
+            restored = replace(profile, whole=True, total=float(np.nansum(sums.total)))
+            if self._base_of_counts and restored.total < SHALLOW_COUNT * n_rows * n_expressed:
+                return kind_of_rows(restored, n_rows, n_expressed)
+        return kind_of_rows(profile, n_rows, n_expressed)
 
     def measured(self) -> Measured:
         """Values that are neither counts nor logs are refused."""
@@ -71,7 +78,8 @@ class Cells:
         if plain and (marked_as_scaled(self._adata, profile, scale) or _has_unit_variance(plain)):
             return Measured(plain, f"scaled values of {name}", (MeansSubtracted(True),), SD_UNITS, 1.0)
         profile.scale(scale)
-        if scale is None and self._kind == "logs" and plain and _are_unlogged(self._glance, plain):
+        unlogged = self._base_of_counts == _UNLOGGED or (plain is not None and _have_one_total(plain))
+        if scale is None and self._kind == "logs" and unlogged:
             raise InputError(
                 f"The cells of {name} were normalised but not logged. Run scanpy.pp.log1p, or pass "
                 '`scale="linear"`.'
@@ -93,14 +101,11 @@ class Cells:
         if profile.low < 0 or not (logs := self._logs(profile)):
             return [Reading("plain")]
         # Values that do not undo to counts may have been scaled, which shows only in all cells together.
-        return [Reading("logs", logs.base), *[Reading("plain")] * (not self._undone(logs.base))]
+        return [Reading("logs", logs.base), *[Reading("plain")] * (self._base_of_counts != logs.base)]
 
     def _logs(self, profile: Profile) -> LogsRead | None:
         zeros = profile.low >= 0 and profile.positive < profile.size
         return logs_of(self._adata, self._expression, self._glance, profile, assume=zeros)
-
-    def _undone(self, base: float) -> bool:
-        return _base_of_counts(self._glance) == base
 
 
 def logs_of(
@@ -110,11 +115,13 @@ def logs_of(
     recorded = _recorded_base(adata)
     if recorded and not expression.is_layer:
         return LogsRead(recorded, "record")  # Corrections in place keep X on its scale.
-    if profile.low < 0 or not (assume or recorded):
+    customary = adata.uns.get(ORIGIN, {}).get("base")
+    if not customary and (profile.low < 0 or not (assume or recorded)):
         return None
     # The record may be of X, and scanpy 1.13 writes none for a layer.
-    shown = _base_of_counts(rows)
-    return LogsRead(shown, "values") if shown and shown != _UNLOGGED else LogsRead(math.e, "none")
+    if (shown := _base_of_counts(rows)) and shown != _UNLOGGED:
+        return LogsRead(shown, "values")
+    return LogsRead(float(customary or math.e), "none")
 
 
 def marked_as_scaled(adata: AnnData, profile: Profile, scale: str | None) -> bool:
@@ -158,9 +165,7 @@ def _has_unit_variance(sums: Sums) -> bool:
     return has_unit_variance(total / n, np.sqrt((squares - total**2 / n) / (n - 1)), int(n.max()))
 
 
-def _are_unlogged(rows: Any, sums: Sums) -> bool:
-    """Whether they are multiples of one count, or all groups have one mean total, as far as float32 tells."""
+def _have_one_total(sums: Sums) -> bool:
+    """Whether the cells of all groups add up to the same, as far as float32 tells."""
     totals = (sums.total / np.maximum(sums.cells, 1)).sum(axis=1)
-    return _base_of_counts(rows) == _UNLOGGED or (
-        len(totals) > 1 and totals.max() < (1 + 2e-7) * totals.min()
-    )
+    return bool(len(totals) > 1 and totals.max() < (1 + 2e-7) * totals.min())

@@ -16,7 +16,8 @@ if TYPE_CHECKING:
     from anndata import AnnData
 
 ORIGIN = "mixrank_origin"
-"""The entry of `uns` in which the reader of another container gives its matrix's `name`, and its `steps`."""
+"""The entry of `uns` in which the reader of another container may give its matrix's `name`, its own `steps`,
+and the `base` that logs are taken to have there."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -80,6 +81,16 @@ def in_memory(table: Any) -> pd.DataFrame:
 def layer_names(adata: AnnData) -> list[str]:
     """From version 0.14, anndata keeps X among the layers, under None."""
     return [name for name in adata.layers if name is not None]
+
+
+def matrix_choices(adata: AnnData) -> dict[str, dict[str, Any]]:
+    """The arguments that choose each matrix, under the words that a message has for them."""
+    choices: dict[str, dict[str, Any]] = {f'`layer="{name}"`': {"layer": name} for name in layer_names(adata)}
+    if adata.raw is not None:
+        choices["`use_raw=True`"] = {"use_raw": True}
+    if has_x(adata):
+        choices["neither `layer` nor `use_raw`"] = {}
+    return choices
 
 
 def named_genes(var: pd.DataFrame, gene_symbols: str | None) -> pd.DataFrame:

@@ -22,7 +22,7 @@ from mixrank.design.contrasts import Weights
 from mixrank.design.question import choose_formula
 from mixrank.priors.model import moderated
 from mixrank.readers.cells.blocks import Pass
-from mixrank.readers.cells.expression import Expression, choose_expression, has_x, layer_names
+from mixrank.readers.cells.expression import Expression, choose_expression, matrix_choices
 from mixrank.readers.cells.fold_change import excess_se
 from mixrank.readers.cells.groups import Groups
 from mixrank.readers.cells.profile import Profile, kind_of_rows
@@ -232,12 +232,7 @@ def _require_counts(adata: AnnData, expression: Expression, profile: Profile, sc
 
 def _matrices_of_counts(adata: AnnData) -> Iterator[str]:
     """The options that would choose counts."""
-    choices: dict[str, dict[str, Any]] = {f'`layer="{name}"`': {"layer": name} for name in layer_names(adata)}
-    if adata.raw is not None:
-        choices["`use_raw=True`"] = {"use_raw": True}
-    if has_x(adata):
-        choices["neither `layer` nor `use_raw`"] = {}
-    for text, choice in choices.items():
+    for text, choice in matrix_choices(adata).items():
         blocks = Pass.plan(choose_expression(adata, **choice), np.zeros(adata.n_obs, np.intp))
         if Profile.of(blocks.first_block().values).counts:
             yield text

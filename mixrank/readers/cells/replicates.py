@@ -4,14 +4,22 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
+import numpy as np
+
 from mixrank.core.errors import InputError
 from mixrank.core.study import Study
 from mixrank.readers.cells.bulk import bulk_study
 from mixrank.readers.cells.encoding import Cells
-from mixrank.readers.cells.expression import ORIGIN, choose_expression, named_genes
+from mixrank.readers.cells.expression import (
+    ORIGIN,
+    Expression,
+    choose_expression,
+    matrix_choices,
+    named_genes,
+)
 from mixrank.readers.cells.groups import Groups
 from mixrank.readers.cells.markers import Markers
-from mixrank.readers.cells.profile import MAX_SAMPLES, kind_of_rows
+from mixrank.readers.cells.profile import MAX_SAMPLES
 from mixrank.readers.cells.pseudobulk import Pseudobulk
 from mixrank.readers.cells.request import Request
 
@@ -36,8 +44,12 @@ def read(adata: AnnData, request: Request, *, annotate: bool = True) -> Markers 
         labels = {} if request.model else {name: request.labels(option) for name, option in options.items()}
         groups = Groups.by(labels, adata.n_obs, len(var))
         cells = Cells(adata, expression, groups.of_cell, request.scale)
-        rows = rows or kind_of_rows(cells.profile, adata.n_obs, cells.n_expressed)
+        rows = rows or cells.rows()
+        # Scaling and regression hide the zeros, but scanpy's users keep the values from before.
+        if rows != "cells" and cells.profile.low < 0 and _others_show_cells(adata, expression):
+            rows = "cells"
         if rows is None:
+            cells.measured()  # Its errors are the more basic.
             raise InputError(
                 f"The values of {expression.name} do not show whether its {adata.n_obs:,} rows are cells or "
                 'bulk samples. Pass `replicates="cells"` or `replicates="samples"`; or, for the cells of '
@@ -47,6 +59,12 @@ def read(adata: AnnData, request: Request, *, annotate: bool = True) -> Markers 
             _refuse_model(request)
             return Markers(cells.measured(), groups, request, var, steps)
     return bulk_study(adata, request, expression, var, steps)
+
+
+def _others_show_cells(adata: AnnData, chosen: Expression) -> bool:
+    others = (choose_expression(adata, **choice) for choice in matrix_choices(adata).values())
+    together = np.zeros(adata.n_obs, np.intp)
+    return any(Cells(adata, x, together, None).rows() == "cells" for x in others if x.name != chosen.name)
 
 
 def _refuse_model(request: Request) -> None:
