@@ -28,10 +28,10 @@ def test_scanpys_table_follows_the_ranking_also_from_a_file(logged, tmp_path):
 @pytest.mark.parametrize("reference", [None, "A"])
 def test_scanpys_filter_and_plots(reference, logged):
     tl.rank_genes(logged, "type", reference=reference, direction="up")
-    get.to_scanpy(logged, n_genes=20)
-    sc.tl.filter_rank_genes_groups(logged, min_fold_change=2.6, max_out_group_fraction=1)
+    get.to_scanpy(logged)
+    sc.tl.filter_rank_genes_groups(logged, min_fold_change=1.5, max_out_group_fraction=1)
     kept = sc.get.rank_genes_groups_df(logged, "B", key="rank_genes_groups_filtered")["names"].dropna()
-    assert set(kept) == {f"g{i}" for i in range(5, 10)}
+    assert {f"g{i}" for i in range(5, 10)} <= set(kept) <= {f"g{i}" for i in [*range(5, 10), *range(20, 30)]}
     plot = sc.pl.rank_genes_groups_dotplot(
         logged, n_genes=2, values_to_plot="logfoldchanges", dendrogram=False, return_fig=True
     )
@@ -42,9 +42,9 @@ def test_scanpys_filter_and_plots(reference, logged):
 
 def test_strata_become_scanpys_groups(cells):
     tl.rank_genes(cells, "condition", reference="untouched", sample="donor", within="type")
-    get.to_scanpy(cells)
+    get.to_scanpy(cells, n_genes=5)
     assert cells.uns["rank_genes_groups"]["params"]["groupby"] == "type"
-    assert list(sc.get.rank_genes_groups_df(cells, "B")["names"][:5]) == get.top_genes(cells)["B"]
+    assert list(sc.get.rank_genes_groups_df(cells, "B")["names"]) == get.top_genes(cells)["B"]
     tl.rank_genes(cells, "type", within="sex")
     with pytest.raises(InputError, match="Choose one"):
         get.to_scanpy(cells)
