@@ -257,6 +257,10 @@ def test_files_are_separate_studies(run):
     status, _, err = run("rank-many a.csv second=b.csv -o all.tsv")
     assert status == 0, err
     assert list(pd.read_csv("all.tsv", sep="\t")["comparison"].unique()) == ["a", "second"]
+    assert run("rank-many a.csv b.csv -o all.xlsx --shared s.tsv --specific b b.tsv")[0] == 0
+    rankings = mixrank.rank_many({"a": "a.csv", "b": "b.csv"})
+    for path, answer in [("s.tsv", rankings.shared()), ("b.tsv", rankings.specific("b"))]:
+        assert list(pd.read_csv(path, sep="\t", index_col=0).index) == list(answer.index)
     assert "`mixrank rank-many` and --within comparison" in run("rank all.tsv")[2]
     assert run("rank-many all.tsv --within comparison")[0] == 0
 

@@ -52,18 +52,19 @@ def check_unshrunk(columns: Columns) -> None:
 
 
 def _statistic_follows(columns: Columns) -> bool:
-    """Whether `stat` is (effect - c) / se for one c, and no p-value is below that of a normal z.
+    """Whether `stat` is (effect +- c) / se for one c, and no p-value is below the tail of a normal z.
 
     That holds whatever the null hypothesis and the reference distribution. Shrinking breaks it.
     """
     effect, se, stat = columns["estimate"], columns["se"], columns["statistic"]
-    null = effect - stat * se
-    if not (rows := np.isfinite(null)).any():
+    null = np.abs(effect - stat * se)
+    rows = np.isfinite(null) & (stat != 0)  # Within a threshold the statistic is set to zero.
+    if rows.sum() < 5:
         return False
     slack = rounding(effect) + rounding(se) * np.abs(stat) + rounding(stat) * se
     off = np.abs(null - np.median(null[rows])) > 2 * slack
     if columns.has("p"):
-        off |= columns["p"] + rounding(columns["p"]) < 1.98 * ndtr(-np.abs(stat) - rounding(stat))
+        off |= columns["p"] + rounding(columns["p"]) < 0.99 * ndtr(-np.abs(stat) - rounding(stat))
     return bool(np.mean(off[rows]) < 0.05)
 
 

@@ -35,7 +35,7 @@ class Reading:
         if self.set_aside is not None:
             cause = np.where(cause == "", self.set_aside, cause)
         effect, se = (np.where(cause == "", values, np.nan) for values in (self.effect, self.se))
-        return replace(self, effect=effect, se=se, set_aside=cause)
+        return replace(self, effect=effect, se=se, set_aside=cause.astype(object))
 
 
 def is_level(effect: Floats, mean: Floats | None) -> bool:

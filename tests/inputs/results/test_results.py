@@ -312,6 +312,12 @@ def test_any_effect_with_its_statistic_gives_the_error(names, power, source):
     assert source in effects.comparison.source
 
 
+def test_a_threshold_under_use_t_is_unshrunk():
+    results = table("deseq2_greaterAbs").drop(columns="padj")
+    results["pvalue"] = 2 * stats.t.sf(results["stat"].abs(), 9)
+    assert_allclose(estimate_effects(results).se[1:], results["lfcSE"][1:])
+
+
 def test_deseq2_without_errors_is_read_from_its_statistic():
     wald = table("deseq2")
     assert_allclose(estimate_effects(wald.drop(columns="lfcSE")).se[2:], wald["lfcSE"][2:], rtol=1e-6)
