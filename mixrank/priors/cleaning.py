@@ -25,13 +25,11 @@ def cleaned(
 ) -> list[Prepared]:
     """One reading of the effects, or two where it is unclear whether their variances were moderated."""
     data = moderated(effects, related)
-    is_fit = bool(data.steps)
+    if data.steps:
+        data = _from_residuals(effects, data, None if related is None else related[data.usable], more_residuals)
+        return [_centred(data, effects.comparison.units)]
     data = _centred(data, effects.comparison.units)
     genes = data.genes
-    if is_fit:
-        return [
-            _from_residuals(effects, data, None if related is None else related[data.usable], more_residuals)
-        ]
     if effects.comparison.moderated or not may_be_unmoderated(genes.se**2, genes.df):
         return [data]
     # Among plain t-tests a small standard error brings a large z-score, which a prior would learn as signal.

@@ -18,7 +18,7 @@ MAX_SAMPLES = 2000
 _MOST_PATTERNS = 20
 _GENES_PER_PATTERN = 20
 _VALUES_AT_ONCE = 200_000
-K = dict(odds=1.5, tilt=0, pw=0.5)
+K = dict(odds=1.5, tilt=0, lev=1, pw=0.5)
 
 
 @dataclass(frozen=True)
@@ -68,6 +68,7 @@ def shared_noise(
     z, slopes = z - slopes[-1] * level, slopes[:-1]
     predicted = slopes @ patterns
     share = _share_to_remove(slopes, (1 - own / leading) ** 2 / df, np.mean((z - predicted) ** 2) / own)
+    level_shift = slopes @ directions @ offsets * level * K["lev"]
     if K["tilt"]:
         log_sigma = np.log(sigma / np.median(sigma))
         tilted = patterns * np.tanh(log_sigma / max(2 * np.median(np.abs(log_sigma)), 1e-3))
@@ -76,7 +77,7 @@ def shared_noise(
     kept, kept_of_rest = (own / values + (1 - share) ** 2 * (1 - own / values) for values in (leading, rest))
     change = (kept - kept_of_rest) @ patterns**2 / np.where(squares > 0, squares, 1)
     return SharedNoise(
-        share * predicted, np.maximum(kept_of_rest + change, kept.min()), float(null_spread), df - 1
+        share * (predicted + level_shift), np.maximum(kept_of_rest + change, kept.min()), float(null_spread), df - 1
     )
 
 
