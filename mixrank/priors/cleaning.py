@@ -13,11 +13,11 @@ from mixrank.linear.variances import may_be_unmoderated, variance_trend
 from mixrank.priors.model import Prepared, has_trend, moderated
 from mixrank.priors.null import null_centre
 from mixrank.priors.shared_noise import shared_noise
-from mixrank.priors.variance_mixture import moderate_freely
+from mixrank.priors.variance_mixture import FEWEST_GENES, moderate_freely
 
 _SMALL_IN_SE, _SMALL_IN_LOGS = 2.0, 0.25
 """A shift of all genes is taken for an artefact up to the larger of these."""
-_FEWEST_FOR_MIXTURE = 100
+K = dict(cq=0.1, cp=0.5, ccp=1.0)
 
 
 def cleaned(
@@ -26,10 +26,16 @@ def cleaned(
     """One reading of the effects, or two where it is unclear whether their variances were moderated."""
     data = moderated(effects, related)
     if data.steps:
-        data = _from_residuals(effects, data, None if related is None else related[data.usable], more_residuals)
+        data = _from_residuals(
+            effects, data, None if related is None else related[data.usable], more_residuals
+        )
         return [_centred(data, effects.comparison.units)]
     data = _centred(data, effects.comparison.units)
     genes = data.genes
+    if effects.comparison.replicates == "cells":
+        coverage = np.minimum(np.quantile(genes.se, K["cq"]) / genes.se, 1) ** K["ccp"]
+        genes = replace(genes, coverage=np.exp2(np.rint(np.log2(coverage) * 2) / 2))
+        data = replace(data, genes=genes)
     if effects.comparison.moderated or not may_be_unmoderated(genes.se**2, genes.df):
         return [data]
     # Among plain t-tests a small standard error brings a large z-score, which a prior would learn as signal.
@@ -70,10 +76,10 @@ def _from_residuals(
             genes = replace(genes, estimate=genes.estimate - noise.z_shift * genes.se)
             steps = (*data.steps, SharedNoiseModelled())
             data = replace(data, steps=steps, null_spread=noise.null_spread, spread_df=noise.spread_df)
-    if len(genes) >= _FEWEST_FOR_MIXTURE:
+    if len(genes) >= FEWEST_GENES:
         trend = variance_trend(variance, df, genes.mean, related)
         variance, df = moderate_freely(variance, df, trend.variance, genes.mean)
         genes = replace(genes, se=unscaled * np.sqrt(variance), df=df)
-    if effects.values is not None and np.isnan(effects.values.sum()):
-        genes = replace(genes, coverage=np.isfinite(effects.values).mean(axis=1)[usable])
+    coverage = np.minimum(np.quantile(unscaled, K["cq"]) / unscaled, 1) ** K["cp"]
+    genes = replace(genes, coverage=np.exp2(np.rint(np.log2(coverage) * 2) / 2))
     return replace(data, genes=genes)

@@ -20,7 +20,7 @@ _Z_STEP = 1 / 22
 """In log(4 + |z|): 0.2 at z = 0, 0.4 at z = 4, and 5% far out."""
 _SE_STEP = 1 / 5
 """In log se."""
-_MEAN_STEP = 1 / 3
+_MEAN_STEP = 1 / 2
 """In the share of the way from low to high expression."""
 _DF_STEP = 0.006
 """In 1 / df, which is rounded and not interpolated, as is coverage."""
@@ -52,13 +52,15 @@ class Lattice:
         ]
         by_mean = end_means is not None and not np.isnan(genes.mean).any()
         if by_mean:
-            axes.append((np.clip(genes.mean, *end_means), np.ptp(end_means) * _MEAN_STEP / fineness))
+            axes.append((np.interp(genes.mean, end_means, np.arange(len(end_means))), _MEAN_STEP / fineness))
         strata, df, coverage = _strata(genes)
         (stratum, log_z, log_se, *mean), corners, shares = grid(strata, axes, straight_z=True)
         if len(stratum) >= len(genes):
             return cls.exact(replace(genes, estimate=np.abs(genes.estimate)))
         se = np.exp(log_se)
-        mean = mean[0] if by_mean else np.full(len(se), np.nan)
+        mean = (
+            np.interp(mean[0], np.arange(len(end_means)), end_means) if by_mean else np.full(len(se), np.nan)
+        )
         return cls(
             Observed(4 * np.expm1(log_z) * se, se, df[stratum], coverage[stratum], mean), corners, shares
         )
@@ -127,7 +129,7 @@ def _strata(genes: Observed) -> tuple[Ints, Floats, Floats]:
     if not (np.ptp(inverse_df) or np.ptp(genes.coverage)):
         return np.zeros(len(genes), dtype=np.intp), genes.df[:1], genes.coverage[:1]
     keys = np.rint(np.log1p(8 * inverse_df) / (8 * _DF_STEP)) * 1000 + np.rint(
-        genes.coverage / _COVERAGE_STEP
+        np.log(genes.coverage) / _COVERAGE_STEP
     )
     stratum = pd.factorize(keys, sort=True)[0]
     sizes = np.bincount(stratum)

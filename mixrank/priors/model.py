@@ -11,10 +11,12 @@ import numpy as np
 from mixrank.core.arrays import Flags, Floats
 from mixrank.core.effects import Effects
 from mixrank.core.steps import Step, Work
+from mixrank.core.steps.estimation import CountsFitted
 from mixrank.core.steps.modelling import Moderated
 from mixrank.linear.variances import MIN_GENES_FOR_TREND, shrink, variance_trend
 from mixrank.priors.mixture import MixturePrior
 from mixrank.priors.observed import Observed
+from mixrank.priors.variance_mixture import FEWEST_GENES, moderate_freely
 
 
 @dataclass(frozen=True, eq=False)
@@ -87,7 +89,12 @@ def moderated(effects: Effects, related_variance: Floats | None = None) -> Prepa
         return as_given(effects)
     related = None if related_variance is None else related_variance[usable]
     trend = variance_trend(raw_variance, residual_df, mean, related)
-    variance, df = shrink(raw_variance, residual_df, trend)
+    # Low counts are as tight as a Poisson's, and high ones vary freely: no one inverse gamma suits both.
+    counted = any(isinstance(step, CountsFitted) for step in effects.comparison.steps)
+    if counted and len(mean) >= FEWEST_GENES:
+        variance, df = moderate_freely(raw_variance, residual_df, trend.variance, mean)
+    else:
+        variance, df = shrink(raw_variance, residual_df, trend)
     genes = Observed(effects.estimate[usable], unscaled * np.sqrt(variance), df, np.ones(len(df)), mean)
     return Prepared(usable, genes, genes, (Moderated(has_trend(genes)),))
 

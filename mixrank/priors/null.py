@@ -14,7 +14,7 @@ _TYPICAL_DF = 3
 """How many degrees of freedom that figure is worth, beside a study's own residuals."""
 _MOST_WIDTHS = 4
 _FEWEST_FOR_CENTRE = 200
-K = dict(least=.35, eps=0.03, narrow=0.5, sat=1, q=0.995, tmul=1, nuadd=0)
+K = dict(least=0.35, eps=0.03, narrow=0.5, sat=1, q=0.995, tmul=1, nuadd=0)
 
 
 def null_centre(genes: Observed) -> float:

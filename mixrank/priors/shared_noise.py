@@ -77,7 +77,10 @@ def shared_noise(
     kept, kept_of_rest = (own / values + (1 - share) ** 2 * (1 - own / values) for values in (leading, rest))
     change = (kept - kept_of_rest) @ patterns**2 / np.where(squares > 0, squares, 1)
     return SharedNoise(
-        share * (predicted + level_shift), np.maximum(kept_of_rest + change, kept.min()), float(null_spread), df - 1
+        share * (predicted + level_shift),
+        np.maximum(kept_of_rest + change, kept.min()),
+        float(null_spread),
+        df - 1,
     )
 
 

@@ -13,6 +13,7 @@ from mixrank.core.arrays import Floats
 from mixrank.priors.grid import grid
 from mixrank.priors.mixing import mixing_weights
 
+FEWEST_GENES = 100
 KERNEL_DF = 12.0
 """Of each inverse gamma. True variances are never taken to agree more closely than that."""
 K = dict(d0=12.0, vp=0.5)
