@@ -25,6 +25,10 @@ _BEND = 2.0
 # m / (m + _SLOPE_KNEE). Both hold for large m, and these two constants make them exact as m goes to zero.
 _SLOPE_KNEE = 1 / np.log1p(1 / _BEND)
 _BIAS_KNEE = 1 / (2 - 2 * _BEND / _SLOPE_KNEE)
+_PRIOR_COUNT = 0.5
+"""Added, at the mean depth, to the counts that are shown."""
+_LEAST_MEAN = 2.0
+"""Zeros do not show that a mean is tiny, so a fitted one is no lower than this or the gene's overall one."""
 _PRIOR_DF = 4.0
 """What the typical dispersion counts for beside a gene's own, in weighting its samples."""
 _LEAST_DISPERSION = 1e-4
@@ -38,8 +42,6 @@ class Counts:
     weights: Floats | None
     exposures: Floats | None
     """What else than its library each count is relative to, such as a transcript's length."""
-    group_sizes: Ints
-    """For each sample, how many its group has."""
     dispersion: float = 0.1
     """That of a typical gene."""
 
@@ -62,10 +64,8 @@ class Counts:
         # The gene's dispersion only sets its samples' relative weights. Their level stays that of a typical
         # gene, so that the residual variance is still a plain one, to be moderated.
         poisson = (1 / means).mean(axis=0)
-        np.multiply(
-            readings.weights, (poisson + dispersion) / (poisson + self.dispersion), out=readings.weights
-        )
-        return readings
+        level = (poisson + dispersion) / (poisson + self.dispersion)
+        return readings._replace(weights=readings.weights * level)
 
     def typical_dispersion(self, offsets: Floats, solver_for: SolverFor) -> float:
         """The median dispersion of the better measured half of the genes."""
@@ -77,7 +77,7 @@ class Counts:
     def shown(self, offsets: Floats, readings: Readings) -> tuple[Floats, Floats]:
         """Log2 counts per million, with half a count added at the mean depth; and the log2 of their mean."""
         millions = self._sizes(offsets) / 1e6
-        values = np.log2(self._counts / millions + 0.5 / np.exp2(offsets).mean() * 1e6)
+        values = np.log2(self._counts / millions + _PRIOR_COUNT / np.exp2(offsets).mean() * 1e6)
         if self._seen is not None:
             values[~self._seen] = np.nan
         return values, np.log2(self._rate(self._sizes(offsets)) * 1e6)
@@ -85,36 +85,34 @@ class Counts:
     def _first_fit(self, offsets: Floats, solver_for: SolverFor) -> tuple[Floats, Floats, Floats]:
         """The fitted means, and each gene's own dispersion with its degrees of freedom."""
         overall = self._overall(offsets)
-        first = self._around(overall, offsets, self.dispersion)
-        solver = solver_for(first.weights)
-        residuals = solver.solve(first.values).residuals
-        variance = (solver.whitened(residuals) ** 2).sum(axis=0) * reciprocal(solver.df)
-        precision = first.weights.sum(axis=0) / len(offsets) / LN2**2
-        own = self.dispersion + (variance - 1) * reciprocal(precision)
+        errors, weights = self._errors(overall, self.dispersion)
+        solver = solver_for(weights * LN2**2)
+        residuals = solver.solve(errors).residuals
+        variance = (solver.whitened(residuals) ** 2).sum(axis=0) * reciprocal(solver.df * LN2**2)
+        own = self.dispersion + (variance - 1) * reciprocal(weights.mean(axis=0))
 
-        step = first.values - solver.own_part(residuals)
-        step -= np.log2(self._rate(self._sizes(offsets)))
-        step = (LN2 * step).clip(-1e3, 1e6)
         # Undoing t, rather than the logarithm, keeps a step from overshooting where counts are low.
         knee = overall + _SLOPE_KNEE
-        means = knee * np.exp(np.minimum(step * overall / knee, 30)) - _SLOPE_KNEE
-        # A group with no reads has no finite fit. It is taken to expect one read in all, or fewer.
-        least = np.minimum(overall * np.exp(step.clip(-30, 0)), 1 / self.group_sizes[:, None])
-        return np.maximum(means, least), own, solver.df
+        step = (errors - solver.own_part(residuals)) * overall / knee
+        means = knee * np.exp(np.minimum(step, 30)) - _SLOPE_KNEE
+        return np.maximum(means, np.minimum(overall, _LEAST_MEAN)), own, solver.df
 
-    def _around(self, means: Floats, offsets: Floats, dispersion: Floats | float) -> Readings:
-        bent = 1 / (means + _BEND)
+    def _errors(self, means: Floats, dispersion: Floats | float) -> tuple[Floats, Floats]:
+        """How far each count puts its natural log mean from `means`, and the precision of that."""
+        bent, poisson = 1 / (means + _BEND), 1 / means
         share = means * bent
-        values = np.log((self._counts + _BEND) * bent)
-        values += share * (0.5 / (means + _BIAS_KNEE) + dispersion / 2 * share)
-        poisson = 1 / means
-        values *= 1 + _SLOPE_KNEE * poisson
-        values += np.log(means / self._sizes(offsets))
-        values *= 1 / LN2
-        weights = LN2**2 / (poisson + dispersion)
+        errors = np.log((self._counts + _BEND) * bent)
+        errors += share * (0.5 / (means + _BIAS_KNEE) + dispersion / 2 * share)
+        errors *= 1 + _SLOPE_KNEE * poisson
+        weights = 1 / (poisson + dispersion)
         if self._seen is not None:
             weights = masked(weights if self.weights is None else weights * self.weights, self._seen)
-        return Readings(values, weights, self._counts == 0)
+        return errors, weights
+
+    def _around(self, means: Floats, offsets: Floats, dispersion: Floats | float) -> Readings:
+        errors, weights = self._errors(means, dispersion)
+        values = np.log2(means / self._sizes(offsets)) + errors * (1 / LN2)
+        return Readings(values, weights * LN2**2, self._counts == 0)
 
     def _sizes(self, offsets: Floats) -> Floats:
         sizes = np.exp2(offsets)[:, None]
