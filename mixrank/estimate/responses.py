@@ -105,7 +105,7 @@ def counts_response(study: Study, design: Design, normalize: bool | None) -> Res
             "Some offsets or lengths of genes with reads are missing or infinite. Mend or drop them."
         )
 
-    source = Counts(counts, weights, exposures)
+    source = Counts(counts, weights, exposures, float(np.median(sums[fitted])) / len(counts))
     step = CountsFitted(kind, LEAST_READS, lengths is not None, weights is not None)
     return Response(
         source,

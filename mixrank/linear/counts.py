@@ -27,8 +27,9 @@ _SLOPE_KNEE = 1 / np.log1p(1 / _BEND)
 _BIAS_KNEE = 1 / (2 - 2 * _BEND / _SLOPE_KNEE)
 _PRIOR_COUNT = 0.5
 """Added, at the mean depth, to the counts that are shown."""
-_LEAST_MEAN = 2.0
-"""Zeros do not show that a mean is tiny, so a fitted one is no lower than this or the gene's overall one."""
+_LEAST_MEANS = 0.4, 2.0
+"""Zeros do not show how tiny a mean is. So at the mean depth, a fitted one is no lower than a tenth of the
+typical count, held between these, unless the gene's overall mean is."""
 _PRIOR_DF = 4.0
 """What the typical dispersion counts for beside a gene's own, in weighting its samples."""
 _LEAST_DISPERSION = 1e-4
@@ -42,6 +43,8 @@ class Counts:
     weights: Floats | None
     exposures: Floats | None
     """What else than its library each count is relative to, such as a transcript's length."""
+    typical_count: float
+    """The mean count of the median gene."""
     dispersion: float = 0.1
     """That of a typical gene."""
 
@@ -95,7 +98,8 @@ class Counts:
         knee = overall + _SLOPE_KNEE
         step = (errors - solver.own_part(residuals)) * overall / knee
         means = knee * np.exp(np.minimum(step, 30)) - _SLOPE_KNEE
-        return np.maximum(means, np.minimum(overall, _LEAST_MEAN)), own, solver.df
+        least = np.clip(self.typical_count / 10, *_LEAST_MEANS) / np.exp2(offsets).mean() * self._sizes(offsets)
+        return np.maximum(means, np.minimum(overall, least)), own, solver.df
 
     def _errors(self, means: Floats, dispersion: Floats | float) -> tuple[Floats, Floats]:
         """How far each count puts its natural log mean from `means`, and the precision of that."""

@@ -1,47 +1,78 @@
-"""Samples that resemble another group more than their own."""
+"""Samples that lie with another group, where the groups are otherwise clearly apart."""
 
 from __future__ import annotations
 
 import numpy as np
 
-from mixrank.core.arrays import Ints
+from mixrank.core.arrays import Flags, Floats, Ints
 from mixrank.linear.basis import membership
 from mixrank.linear.calibration import Calibration
-from mixrank.linear.least_squares import Solver, reciprocal
+from mixrank.linear.least_squares import reciprocal
 from mixrank.linear.normalisation import steadied
 from mixrank.linear.readings import Readings
 
-_CLOSER = 1.5
-"""How many times smaller a sample's squared distance to another group must be than that to its own."""
+_MOST_SUSPECTS = 20
+_CLEAR = 3.0
+"""The two groups' other samples must lie this many of their SDs from the midpoint."""
 
 
 def lookalikes(calibration: Calibration, groups: Ints) -> dict[int, int]:
-    """For each such sample, the group that it resembles. Distances are in each gene's residual SDs."""
-    sizes, excess = np.bincount(groups), calibration.measured.excess
-    suspects = np.flatnonzero((excess > 1) & (sizes[groups] > 1))
-    if len(sizes) < 2 or not len(suspects):
+    """For each such sample, the group that it lies with."""
+    sizes, excess = np.bincount(groups), calibration.measured.measured_excess
+    # Such a sample is far from its own group, and so has been found noisier than that.
+    suspects = np.argsort(-excess)[:_MOST_SUSPECTS]
+    suspects = suspects[(excess[suspects] > 1.05) & (sizes[groups[suspects]] > 2)]
+    if np.count_nonzero(sizes > 1) < 2 or not len(suspects):
         return {}
+    positions, means = _positions(calibration, groups)
+    distances = (means**2).sum(axis=1) - 2 * positions[suspects] @ means.T
+    distances[np.arange(len(suspects)), groups[suspects]] = distances[:, sizes < 2] = np.inf
+    pairs = np.unique(np.sort([groups[suspects], distances.argmin(axis=1)], axis=0), axis=1)
+
+    found = {}
+    for first, second in pairs.T.tolist():
+        samples = np.flatnonzero((groups == first) | (groups == second))
+        in_first = groups[samples] == first
+        for place in _misplaced(positions[samples], in_first):
+            found[int(samples[place])] = second if in_first[place] else first
+    return found
+
+
+def _positions(calibration: Calibration, groups: Ints) -> tuple[Floats, Floats]:
+    """The samples, rid of covariates, and the groups' means; in each gene's residual SDs."""
     values, weights, _ = calibration.readings
-    trust = 1 / excess[:, None]
-    solver = Solver(calibration.typical.model, weights * trust, calibration.subject_variance)
+    solver = calibration.solver(weights)
     residuals = solver.solve(values).residuals
     variance = steadied((solver.whitened(residuals) ** 2).sum(axis=0), solver.df)
-    members, seen = membership(groups, len(sizes)), weights > 0
-    totals = members @ (seen * trust)
-    means = members @ (seen * trust * values) * reciprocal(totals)
-    means -= Readings(means, totals).means()
-    trusted = (members @ trust)[:, 0]
+    members = membership(groups, int(groups.max()) + 1)
+    totals = members @ solver.weights
+    means = members @ (solver.weights * values) * reciprocal(totals)
+    means = (means - Readings(means, totals).means()) * (totals > 0)
+    scale = np.sqrt(solver.weights.mean(axis=0) / variance / values.shape[1])
+    return (solver.own_part(residuals) + means[groups]) * (weights > 0) * scale, means * scale
 
-    own, suspect_trust = groups[suspects], trust[suspects, 0]
-    mates = trusted[own] - suspect_trust
-    precision = weights[suspects] / variance * (totals > 0).all(axis=0)
-    residuals = solver.own_part(residuals)[suspects]
-    # Each distance is divided by what it would be for a member: one, plus the variance of the mean.
-    to_own = (precision * residuals**2).sum(axis=1) * (trusted[own] / mates) ** 2 / (1 + 1 / mates)
-    position = residuals + means[own]
-    to_others = (precision * position**2).sum(axis=1, keepdims=True) + precision @ means.T**2
-    to_others = (to_others - 2 * (precision * position) @ means.T) / (1 + 1 / trusted)
-    to_others[np.arange(len(own)), own] = np.inf
-    to_others[:, sizes < 2] = np.inf
-    closer = to_own > _CLOSER * to_others.min(axis=1)
-    return dict(zip(suspects[closer].tolist(), to_others.argmin(axis=1)[closer].tolist(), strict=True))
+
+def _misplaced(positions: Floats, in_first: Flags) -> Ints:
+    nobody = np.zeros(0, dtype=np.intp)
+    kept = _sides(positions, in_first, np.ones(len(positions), dtype=bool)) > 0
+    if kept.all() or kept.mean() < 0.75 or min((kept & in_first).sum(), (kept & ~in_first).sum()) < 2:
+        return nobody
+    sides = _sides(positions, in_first, kept)
+    typical = sides[kept].mean()
+    by_chance = 2 / np.sqrt(positions.shape[1])
+    if typical < _CLEAR * max(sides[kept].std(ddof=1), by_chance):
+        return nobody
+    return np.flatnonzero(~kept & (sides < -typical / 3))
+
+
+def _sides(positions: Floats, in_first: Flags, kept: Flags) -> Floats:
+    """How much nearer each sample is to its own group's true mean than to the other's, in squared distance.
+
+    Only products of two different samples enter, so that neither noise nor a group's size gives a bias.
+    """
+    squares, nearness = np.einsum("sg,sg->s", positions, positions), []
+    for members in (in_first & kept, ~in_first & kept):
+        total, size = members @ positions, members.sum()
+        with_members = (positions @ total - members * squares) / (size - members)
+        nearness.append(2 * with_members - with_members[members].mean())
+    return np.where(in_first, 1, -1) * (nearness[0] - nearness[1])

@@ -13,6 +13,8 @@ from mixrank.linear.readings import Readings, weighted_sum
 
 _USUAL = np.log(1.5)
 """Sound samples differ in variance by this much, and weights that follow such differences only overfit."""
+_FENCE, _PRIOR_SAMPLES = 3.0, 25
+"""A study's own limit is so many times its upper quartile. `_USUAL` counts as so many samples beside it."""
 _LARGEST = np.log(1e4)
 
 
@@ -21,6 +23,8 @@ class SampleVariances(NamedTuple):
 
     excess: Floats
     """Over that of a typical sample of its group; one for most."""
+    measured_excess: Floats
+    """The same, before it was shrunk."""
     of_group: Floats
     caution: Floats
     """The factor by which `of_group` is taken larger than it was measured."""
@@ -53,8 +57,11 @@ def sample_variances(
             break
 
     typical = group_medians(free, groups)
-    above = (free - typical.clip(0)[groups]).clip(_USUAL)
-    excess = above - _USUAL**2 / above
+    above = free - typical.clip(0)[groups]
+    # Where many samples stand out, they are a part of the population, and no fault to be weighted away.
+    n_free, own_limit = np.count_nonzero(expected > 0.1), _FENCE * max(np.quantile(above, 0.75, method="lower"), 0)
+    limit = max(np.sqrt(np.average([_USUAL**2, own_limit**2], weights=[_PRIOR_SAMPLES, n_free])), _USUAL)
+    excess = above.clip(limit) - limit**2 / above.clip(limit)
     levels = typical if len(typical) > 1 else np.zeros(1)
     df = np.ones(1)
     for _ in range(3 * (len(levels) > 1)):
@@ -70,7 +77,7 @@ def sample_variances(
     measured = np.where(df > 0.1, measured, pooled)
     taken = np.maximum(measured, (2 * df * measured + pooled) / (2 * df + 1))
     of_group = taken[groups] / np.median(np.exp(excess) * taken[groups])
-    return SampleVariances(np.exp(excess), of_group, (taken / measured)[groups])
+    return SampleVariances(np.exp(excess), np.exp(above), of_group, (taken / measured)[groups])
 
 
 def group_medians(values: Floats, groups: Ints) -> Floats:
