@@ -100,7 +100,8 @@ def _ask(state: dict[str, Any], name: Any, arguments: Any) -> Any:
     if isinstance(answer, mixrank.Ranking):
         return ranking_parts(answer)
     if isinstance(answer, pd.DataFrame):
-        descriptions = [COLUMNS.get(column, "") for column in answer]
+        # Other tables use some of the same names in a sense of their own.
+        descriptions = [COLUMNS.get(column, "") for column in answer] if "lfsr" in answer else None
         return {"table": answer.set_axis(answer.index.astype(object)), "descriptions": descriptions}
     return answer
 

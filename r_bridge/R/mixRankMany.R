@@ -66,27 +66,30 @@ is_list_of_studies <- function(x) {
 
 #' Questions across several comparisons
 #'
-#' `mixShared()` ranks the genes that change alike in all or most comparisons, which for separate studies is their
+#' `mixShared()` ranks the genes that change the same way in most comparisons, which for separate studies is their
 #' meta-analysis. `mixSpecific()` ranks those that change more in one comparison than in any other, and
 #' `mixAnywhere()` those that change in any. `mixWide()` and `mixStack()` put the comparisons' tables together.
 #'
 #' @param x A result of [mixRankMany()]. All of its comparisons are used, even after some have been selected.
 #' @param name One comparison.
-#' @param column A column of the comparisons' tables.
-#' @param ... Further arguments of Python's method.
-#' @return For the three questions, a [S4Vectors::DataFrame] of genes, best first, with an error rate in `svalue`.
+#' @param column A column of the comparisons' tables; `"pm"` by default.
+#' @param at_least In how many comparisons a gene must change the same way; by default, in more than half.
+#' @return For the three questions, a [S4Vectors::DataFrame] of genes, best first. `pm` is the effect that
+#'   answers the question, `error_prob` bounds the probability that the answer is false for that gene, and `svalue`
+#'   is the mean of that over all genes at least as sure.
+#'
 #'   For `mixWide()`, a genes x comparisons matrix. For `mixStack()`, one `DataFrame` with a column `comparison`.
 #' @seealso [mixRankMany()], for an example.
 #' @export
-mixShared <- function(x, ...) as_gene_frame(ask_many(x, "shared", named_options(...)))
+mixShared <- function(x, at_least = NULL) as_gene_frame(ask_many(x, "shared", list(at_least = at_least)))
 
 #' @rdname mixShared
 #' @export
-mixSpecific <- function(x, name, ...) as_gene_frame(ask_many(x, "specific", named_options(name = name, ...)))
+mixSpecific <- function(x, name) as_gene_frame(ask_many(x, "specific", list(name = name)))
 
 #' @rdname mixShared
 #' @export
-mixAnywhere <- function(x, ...) as_gene_frame(ask_many(x, "anywhere", named_options(...)))
+mixAnywhere <- function(x) as_gene_frame(ask_many(x, "anywhere", list()))
 
 #' @rdname mixShared
 #' @export

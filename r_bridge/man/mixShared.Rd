@@ -8,11 +8,11 @@
 \alias{mixStack}
 \title{Questions across several comparisons}
 \usage{
-mixShared(x, ...)
+mixShared(x, at_least = NULL)
 
-mixSpecific(x, name, ...)
+mixSpecific(x, name)
 
-mixAnywhere(x, ...)
+mixAnywhere(x)
 
 mixWide(x, column = NULL)
 
@@ -21,18 +21,21 @@ mixStack(x)
 \arguments{
 \item{x}{A result of \code{\link[=mixRankMany]{mixRankMany()}}. All of its comparisons are used, even after some have been selected.}
 
-\item{...}{Further arguments of Python's method.}
+\item{at_least}{In how many comparisons a gene must change the same way; by default, in more than half.}
 
 \item{name}{One comparison.}
 
-\item{column}{A column of the comparisons' tables.}
+\item{column}{A column of the comparisons' tables; \code{"pm"} by default.}
 }
 \value{
-For the three questions, a \link[S4Vectors:DataFrame-class]{S4Vectors::DataFrame} of genes, best first, with an error rate in \code{svalue}.
+For the three questions, a \link[S4Vectors:DataFrame-class]{S4Vectors::DataFrame} of genes, best first. \code{pm} is the effect that
+answers the question, \code{error_prob} bounds the probability that the answer is false for that gene, and \code{svalue}
+is the mean of that over all genes at least as sure.
+
 For \code{mixWide()}, a genes x comparisons matrix. For \code{mixStack()}, one \code{DataFrame} with a column \code{comparison}.
 }
 \description{
-\code{mixShared()} ranks the genes that change alike in all or most comparisons, which for separate studies is their
+\code{mixShared()} ranks the genes that change the same way in most comparisons, which for separate studies is their
 meta-analysis. \code{mixSpecific()} ranks those that change more in one comparison than in any other, and
 \code{mixAnywhere()} those that change in any. \code{mixWide()} and \code{mixStack()} put the comparisons' tables together.
 }

@@ -93,7 +93,9 @@ def test_deseq2_results(r, arguments):
     assert effects.usable.tolist() == list(r("!is.na(found$pvalue)"))
     assert_allclose(effects.estimate[effects.usable], r("found$log2FoldChange[!is.na(found$pvalue)]"))
     assert_allclose(effects.se[effects.usable], r("found$lfcSE[!is.na(found$pvalue)]"))
-    assert effects.comparison.label == "condition high vs untreated"
+    given = estimate_effects(r("found"), df=19)
+    assert effects.comparison.label == given.comparison.label == "condition high vs untreated"
+    assert np.all(given.df == 19)
 
 
 @pytest.mark.usefixtures("dds")

@@ -38,9 +38,9 @@ def translate(
                 f"them with `contrast{'s' * many}=`."
             )
         return (fit_effect_set if many else fit_effects)(parts, options.get("coef")), {}
-    if kind == "results" and not options:
+    if kind == "results" and options.keys() <= {"df"}:
         known = {name: scalar(parts.get(name)) for name in ("label", "n_samples", "tool")}
-        return object_effects(parts["value"], **known), {}
+        return object_effects(parts["value"], **known, **options), {}
     data, options = _container(parts, options) if kind in ("study", "cells") else (parts["value"], options)
 
     options |= r_designs.without_row_numbers(data, from_r)

@@ -4,7 +4,7 @@ gene_frame <- function(table, descriptions) {
   # A DataFrame allows repeated row names, but not missing ones.
   genes <- if (.row_names_info(table) > 0L) replace(row.names(table), is.na(row.names(table)), "")
   result <- S4Vectors::DataFrame(as.list(table), row.names = genes, check.names = FALSE)
-  S4Vectors::mcols(result) <- S4Vectors::DataFrame(description = descriptions)
+  S4Vectors::mcols(result) <- if (!is.null(descriptions)) S4Vectors::DataFrame(description = descriptions)
   result
 }
 
