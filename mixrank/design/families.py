@@ -45,7 +45,7 @@ class _Hit(NamedTuple):
 def find_families(columns: Sequence[str], samples: Iterable[str]) -> list[Family]:
     """The families that hold two samples or more, the largest first."""
     samples = list(dict.fromkeys(samples))
-    found = _families(columns, samples, samples)
+    found = _families(columns, samples, samples) or _by_letters(columns, samples)
     if (stems := _file_stems(samples)) != samples:
         found += _families(columns, stems, samples)
     # Other text on both sides may be what tells two studies apart, as in liver_s1 and brain_s1.
@@ -111,6 +111,24 @@ def _families(columns: Sequence[str], spellings: list[str], samples: list[str]) 
             members = {hit.column: hit.sample for hit in part}
             if len(set(members.values())) == len(part) > 1:
                 families.append(Family(_name(columns[part[0].column], part), members, *shape))
+    return families
+
+
+def _by_letters(columns: Sequence[str], samples: list[str]) -> list[Family]:
+    """Where words do not tell, the very same letters around every sample's name do."""
+    if len(samples) < 2:
+        return []
+    positions = {column.lower(): at for at, column in enumerate(columns)}
+    families = []
+    for column in columns:
+        # A number that runs on, as s1 does in s10, is another name.
+        found = re.search(rf"(?!(?<=\d)\d){re.escape(samples[0])}(?!(?<=\d)\d)", column, re.IGNORECASE)
+        if found:
+            before, after = column[: found.start()], column[found.end() :]
+            members = {positions.get((before + sample + after).lower(), -1): sample for sample in samples}
+            if -1 not in members and len(members) == len(samples):
+                name = " ... ".join(filter(None, (part.strip(" ._-/") for part in (before, after))))
+                families.append(Family(name, members, _shape(_words(before)), _shape(_words(after))))
     return families
 
 

@@ -30,6 +30,7 @@ def wrapped(logs, pattern):
         "[{1}] {0}.htrms.PG.Quantity",
         "LFQ.intensity.{0}",
         "Sample{0}",
+        "RUN{0}counts",
     ],
 )
 def test_text_around_every_name_does_not_hinder_a_match(logs, sheet, difference, pattern):
@@ -81,6 +82,12 @@ def test_one_of_several_columns_for_each_sample_is_picked(logs, sheet, differenc
         assert compare(values, sheet[1:], columns=wanted).comparison.n_replicates == 17
     with pytest.raises(InputError, match=f"(?i)named like 'Area'.*{wanted}"):
         compare(values, sheet, columns="Area")
+
+
+def test_names_that_differ_only_in_a_sign_stay_apart(logs, sheet, difference):
+    names = [f"CD4{sign}{number}" for number in range(9) for sign in "+-"]
+    values = wrapped(logs.set_axis(names, axis=1), "counts/{0}.txt")
+    assert_allclose(compare(values, sheet.set_axis(names)[::-1]).estimate, difference, atol=1e-12)
 
 
 def test_a_family_can_be_picked_for_a_list_of_labels(logs, sheet, difference):
