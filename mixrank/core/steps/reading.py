@@ -56,15 +56,16 @@ class EstimatedBy(Step):
 
 
 @dataclass(frozen=True)
-class WaldReadAsT(Step):
+class ReadAsT(Step):
+    tool: str
     df: float
     n_samples: int | None = None
     """None where the table's standard errors had to tell the size of the study."""
 
     def summary(self) -> str:
         return (
-            f"DESeq2's statistics were read as t on {self.df:.0f} degrees of freedom, not as normal, so "
-            "the p-values here are larger than DESeq2's."
+            f"{self.tool}'s statistics were read as t on {self.df:.0f} degrees of freedom, not as normal, so "
+            f"the p-values here are larger than {self.tool}'s."
         ) + " That number is judged from the table; to set it, pass the samples plus one as `df=`." * (
             self.n_samples is None
         )
@@ -72,7 +73,7 @@ class WaldReadAsT(Step):
     def methods(self) -> str:
         size = self.n_samples or "as judged from the smallest standard errors relative to Poisson noise"
         return (
-            f"Wald statistics were referred to a t distribution on {self.df:.0f} degrees of freedom, one "
+            f"Each effect over its error was referred to t on {self.df:.0f} degrees of freedom, one "
             f"more than the number of samples ({size}), and p-values were computed from it."
         )
 

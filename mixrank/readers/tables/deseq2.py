@@ -1,15 +1,11 @@
-"""DESeq2's results: whether they are unshrunk, which genes are usable, and how heavy their tails are."""
+"""DESeq2's results: whether they are unshrunk, and which genes are usable."""
 
 from __future__ import annotations
-
-from dataclasses import replace
 
 import numpy as np
 from scipy.special import chdtrc, ndtr
 
-from mixrank.core.arrays import Floats
 from mixrank.core.errors import InputError
-from mixrank.core.steps.reading import WaldReadAsT
 from mixrank.readers.tables.headings import Columns
 from mixrank.readers.tables.pvalues import Tail, Tests, rounding, t_tail
 from mixrank.readers.tables.tools import Reading
@@ -18,7 +14,6 @@ SHRUNK = (
     "Shrunk fold changes have no standard error: their lfcSE is a posterior standard deviation. Pass the "
     "results from before lfcShrink() or lfc_shrink(); mixrank does its own shrinking."
 )
-_USUAL_SAMPLES = 6
 
 # Wald tests against a threshold: of size (the older and newer forms), one-sided, and of a size below it.
 # At a threshold of zero the first is the ordinary test.
@@ -87,24 +82,3 @@ def without_failed_fits(columns: Columns, reading: Reading) -> Reading:
         cause = np.where(diverged, "a fit that diverged", cause)
         cause = np.where(mean + np.nan_to_num(np.abs(effect)) == 0, "no counts", cause)
     return reading.setting_aside(cause)
-
-
-def with_heavy_tails(columns: Columns, reading: Reading, n_samples: int | None) -> Reading:
-    """Refer Wald statistics to t. A dispersion has samples - 2 degrees of freedom, and its prior about 3."""
-    size = n_samples or (_samples(columns["base_mean"], reading.se) if columns.has("base_mean") else None)
-    df = float(round(size or _USUAL_SAMPLES) - 2 + 3)
-    return replace(reading, df=df, steps=(*reading.steps, WaldReadAsT(df, n_samples)))
-
-
-def _samples(mean: Floats, se: Floats) -> float | None:
-    """The size of a study, from the genes that come nearest to Poisson noise.
-
-    In two equal groups of n samples in all, Poisson counts give a natural-log fold change the variance
-    4 / (n * mean). Dispersions are shrunk towards a trend, the more so the smaller the study, so no gene
-    gets quite so low: on real counts of 4 to 24 samples, the top percentile implies about (n - 4) / 1.25.
-    Unequal groups and tables without weak genes give too few samples, which errs on the safe side.
-    """
-    rows = (mean > 1) & (se > 0)
-    if not rows.any():
-        return None
-    return 4 + 1.25 * float(np.quantile(4 / (mean[rows] * (se[rows] * np.log(2)) ** 2), 0.99))

@@ -14,6 +14,7 @@ from mixrank.core.steps.reading import TOOLS, ErrorsTakenAsKnown, EstimatedBy
 from mixrank.readers.tables import deseq2, tools
 from mixrank.readers.tables.headings import Columns
 from mixrank.readers.tables.selection import check_complete
+from mixrank.readers.tables.tails import with_heavy_tails
 
 
 def table_effects(
@@ -30,8 +31,8 @@ def table_effects(
         columns.assign("df", df)
     if df is not None:
         reading = replace(reading, df=columns["df"] if isinstance(df, str) else float(df))
-    elif tool in ("DESeq2", "PyDESeq2") and (reading.df is None or np.isinf(reading.df).all()):
-        reading = deseq2.with_heavy_tails(columns, reading, n_samples)
+    elif tool in ("DESeq2", "PyDESeq2", "edgeR") and (reading.df is None or np.isinf(np.median(reading.df))):
+        reading = with_heavy_tails(columns, reading, n_samples)
     elif reading.df is None:
         reading = replace(reading, steps=(*reading.steps, ErrorsTakenAsKnown()))
     if tools.is_level(reading.effect, columns.mean()):
