@@ -182,11 +182,6 @@ def take_logs(values: NDArray) -> tuple[Floats, LinearLogged]:
     return np.log2(logs, out=logs), step
 
 
-def log_linear(values: NDArray) -> tuple[Floats, str]:
-    logs, step = take_logs(values)
-    return logs, step.summary()
-
-
 def _some_genes(values: NDArray, n: int) -> Floats:
     """About `n` evenly spaced genes that have two values or more, with NaN for any that is not finite."""
     genes = np.asarray(values[:: max(1, len(values) // n)], dtype=float)

@@ -12,11 +12,12 @@ from mixrank.core.errors import InputError
 from mixrank.core.identifiers import TALLIES
 from mixrank.core.labels import listing
 from mixrank.core.options import Scale
-from mixrank.core.steps import Note, Step
+from mixrank.core.steps import Step
+from mixrank.core.steps.designing import UnitVariance
 from mixrank.core.steps.estimation import CountsFitted
 from mixrank.core.study import Study
 from mixrank.design.build import Design
-from mixrank.design.scale import SD_UNITS, log_linear
+from mixrank.design.scale import SD_UNITS, take_logs
 from mixrank.linear.counts import Counts
 from mixrank.linear.readings import Logs
 
@@ -39,21 +40,18 @@ class Response:
     suits_normalising: bool
     name: str
     units: str
-    steps: tuple[Step, ...] = ()
+    steps: list[Step]
 
 
 def logs_response(study: Study, design: Design, scale: Scale) -> Response:
     """It holds its own copy of the values and weights, so it can be fitted again later."""
-    values, steps = study.values.to_numpy(), ()
+    values, steps = study.values.to_numpy(), list[Step]()
     name, units = "log expression values", "log fold change"
     if scale == "linear":
-        values, note = log_linear(values)
-        name, units, steps = "linear expression values", "log2 fold change", (Note(note),)
+        values, step = take_logs(values)
+        name, units, steps = "linear expression values", "log2 fold change", [step]
     elif study.units == SD_UNITS:
-        name = "values scaled to unit variance"
-        steps = (
-            Note("Each gene was scaled to unit variance, so effects are in SD units, not log fold changes."),
-        )
+        name, steps = "values scaled to unit variance", [UnitVariance()]
     logs = np.array(values.T, dtype=float, order="C")
     weights = None if study.weights is None else np.array(np.transpose(study.weights), dtype=float, order="C")
     set_aside, fitted = _given_causes(study)
@@ -62,7 +60,16 @@ def logs_response(study: Study, design: Design, scale: Scale) -> Response:
     depths = np.full(len(logs), fitted.sum()) if seen is None else (seen & fitted).sum(axis=1)
     suits = study.units != SD_UNITS and not design.measuring_levels
     return Response(
-        Logs(logs, weights), set_aside, fitted, sums, depths, np.zeros(len(logs)), suits, name, units, steps
+        Logs(logs, weights, _floor(logs)),
+        set_aside,
+        fitted,
+        sums,
+        depths,
+        np.zeros(len(logs)),
+        suits,
+        name,
+        units,
+        steps,
     )
 
 
@@ -93,7 +100,7 @@ def counts_response(study: Study, design: Design, normalize: bool | None) -> Res
         raise InputError(
             f"These samples have no usable counts: {listing(study.values.columns[empty])}. Leave them out."
         )
-    lengths = getattr(study, "lengths", None)
+    lengths = study.lengths
     exposures = None if lengths is None else np.asarray(lengths, dtype=float).T
     kind = "given" if given_sizes else "totals" if normalize is False else "normalised"
     if study.offsets is not None:
@@ -117,7 +124,7 @@ def counts_response(study: Study, design: Design, normalize: bool | None) -> Res
         kind == "normalised",
         "counts",
         "log2 fold change",
-        (step,),
+        [step],
     )
 
 
@@ -132,3 +139,13 @@ def _seen(values: NDArray, weights: Floats | None) -> Flags | None:
     """Which values are there and have a weight; None if all."""
     seen = np.isfinite(values) if weights is None else np.isfinite(values) & (weights > 0)
     return None if seen.all() else seen
+
+
+def _floor(logs: Floats) -> float | None:
+    """The lowest value, if more than one in a hundred are just that."""
+    lowest = float(np.fmin.reduce(logs, axis=None))
+    return (
+        lowest
+        if np.isfinite(lowest) and np.count_nonzero(logs == lowest) > max(logs.size / 100, 10)
+        else None
+    )

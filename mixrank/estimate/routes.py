@@ -94,9 +94,11 @@ def _fit(
     if not len(genes):
         raise InputError("Every gene is set aside, so there is nothing to compare.")
     many = len(genes) >= FEWEST_GENES
-    normalise = response.suits_normalising
-    if logs:
-        normalise = normalise and many if normalize is None else normalize
+    normalise: bool | None = response.suits_normalising
+    if logs and (normalize is not None or (normalise and many)):
+        normalise = normalize
+    elif logs:
+        normalise = False
     weigh = many if sample_weights is None else sample_weights
 
     layout = _layout(design)
@@ -115,7 +117,11 @@ def _fit(
     steps = [*study.steps, *map(Note, study.notes)], list(response.steps)
     if logs:
         steps[1].append(
-            LogsFitted(normalise, float(np.ptp(calibration.offsets)), response.source.weights is not None)
+            LogsFitted(
+                bool(calibration.offsets.any()),
+                float(np.ptp(calibration.offsets)),
+                response.source.weights is not None,
+            )
         )
     if n_missing := int(np.isnan(fits.values).sum() - len(samples) * (len(fits.mean) - len(genes))):
         infinite = logs and bool(np.isinf(response.source.values).any())

@@ -10,7 +10,6 @@ from mixrank.core.study import Study
 from mixrank.design.build import Design
 from mixrank.linear.calibration import Calibration
 from mixrank.linear.counts import Counts
-from mixrank.linear.lookalikes import lookalikes
 from mixrank.linear.sample_variances import group_medians
 
 _NOISY = 4.0
@@ -27,7 +26,7 @@ def sample_table(
     flags = np.full(len(groups), "", dtype=object)
     if judge:
         flags[calibration.measured.excess > _NOISY] = "noisy"
-        for sample, group in lookalikes(calibration, groups).items():
+        for sample, group in calibration.measured.lookalikes.items():
             flags[sample] = f"looks like {names[group]}"
     typical = np.minimum(group_medians(depths, groups)[groups], np.median(depths))
     least = _FEW_READS if isinstance(calibration.source, Counts) else _FEW_VALUES

@@ -11,10 +11,10 @@ from mixrank.core.arrays import Floats, Ints
 from mixrank.linear.basis import LinearModel
 from mixrank.linear.counts import Counts
 from mixrank.linear.least_squares import Solver
-from mixrank.linear.normalisation import commonest_effects, loading_offsets, offsets_that_shift
-from mixrank.linear.readings import Logs, Readings
+from mixrank.linear.normalisation import are_slight, commonest_effects, loading_offsets, offsets_that_shift
+from mixrank.linear.readings import Logs, Readings, typical_weights
 from mixrank.linear.sample_variances import SampleVariances, sample_variances
-from mixrank.linear.strata import Strata, make_strata, subject_variance, typical_weights, with_spread
+from mixrank.linear.strata import Strata, make_strata, subject_variance, with_spread
 
 _MOST_GENES, _FEWEST_GENES, _MOST_VALUES = 3000, 1000, 1_000_000
 _GOLDEN = (5**0.5 - 1) / 2
@@ -75,13 +75,20 @@ def representative_genes(sums: Floats, n_samples: int) -> Ints:
 
 
 def calibrate(
-    source: Logs | Counts, genes: Ints, layout: Layout, offsets: Floats, *, normalise: bool, weigh: bool
+    source: Logs | Counts,
+    genes: Ints,
+    layout: Layout,
+    offsets: Floats,
+    *,
+    normalise: bool | None,
+    weigh: bool,
 ) -> Calibration:
-    """Learn from some genes, starting at `offsets`."""
+    """Learn from some genes, starting at `offsets`. If `normalise` is None, slight offsets are dropped."""
     pilot, model, groups = source.take(genes), layout.model, layout.groups
     variances, between = np.ones(len(groups)), 0.0
-    if normalise:
-        offsets = offsets + loading_offsets(pilot.rough(offsets))
+    anchors = pilot.anchors()
+    if normalise is not False:
+        offsets = offsets + loading_offsets(pilot.rough(offsets).take(anchors))
     independent = partial(_solver, model, variances, 0.0)
     if isinstance(source, Counts):
         source = replace(source, dispersion=source.take(genes).typical_dispersion(offsets, independent))
@@ -99,9 +106,14 @@ def calibrate(
             )
     solver_for = partial(_solver, model, variances, between)
     solver = solver_for(readings.weights)
-    if normalise:
-        shift = offsets_that_shift(layout.design, layout.contrasts, commonest_effects(readings, solver))
-        offsets, readings = offsets + shift, readings._replace(values=readings.values - shift[:, None])
+    if normalise is not False:
+        anchored = readings.take(anchors)
+        shifts = commonest_effects(anchored, solver_for(anchored.weights))
+        offsets = offsets + offsets_that_shift(layout.design, layout.contrasts, shifts)
+        if normalise is None and are_slight(offsets, readings, solver):
+            offsets = np.zeros(len(groups))
+        if isinstance(pilot, Logs):  # for counts, only the residuals are still needed
+            readings = pilot.rough(offsets)
 
     typical = solver_for(typical_weights(readings.weights))
     strata = make_strata(typical, groups * weigh, measured.caution if weigh else variances)

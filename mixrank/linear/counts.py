@@ -55,6 +55,9 @@ class Counts:
         )
         return replace(self, values=values, weights=weights, exposures=exposures)
 
+    def anchors(self) -> Ints | slice:
+        return slice(None)
+
     def rough(self, offsets: Floats) -> Readings:
         """The readings around each gene's overall rate."""
         return self._around(self._overall(offsets), offsets, self.dispersion)
@@ -98,7 +101,9 @@ class Counts:
         knee = overall + _SLOPE_KNEE
         step = (errors - solver.own_part(residuals)) * overall / knee
         means = knee * np.exp(np.minimum(step, 30)) - _SLOPE_KNEE
-        least = np.clip(self.typical_count / 10, *_LEAST_MEANS) / np.exp2(offsets).mean() * self._sizes(offsets)
+        least = (
+            np.clip(self.typical_count / 10, *_LEAST_MEANS) / np.exp2(offsets).mean() * self._sizes(offsets)
+        )
         return np.maximum(means, np.minimum(overall, least)), own, solver.df
 
     def _errors(self, means: Floats, dispersion: Floats | float) -> tuple[Floats, Floats]:

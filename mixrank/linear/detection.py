@@ -26,6 +26,8 @@ _LEAST_TREND = 5.0
 """The z-score of the slope of missingness on level that counts as evidence."""
 _MOST_BY_CHANCE = 0.2
 """Of the abundant genes that a group wholly lacks, the largest share that chance may explain."""
+_DOUBT = 0.2
+"""A drop out of sight may be far larger than it need be. This share of it is added to its error."""
 _NEWTON_STEPS = 4
 
 
@@ -35,7 +37,6 @@ class Detection:
     """Samples x 1, as `chances` is."""
     chances: Floats
     width: float
-    level_mean: float
     level_sd: float
     groups: Ints
     absence_tells: Flags
@@ -45,31 +46,31 @@ class Detection:
         """The estimates and unscaled errors of genes with these residual variances, missing values counted.
 
         Each missing value enters as the working response of its log likelihood, so that least squares takes
-        Newton steps. A group with no value at all has only an upper bound. There the spread of all genes'
-        levels serves as a prior, which gives a finite estimate with a wide error.
+        Newton steps. A group with no value at all has only an upper bound. A wide prior around the gene's
+        level in the other samples then gives the smallest drop that explains the absence.
         """
         seen = np.broadcast_to(readings.weights > 0, readings.values.shape)
         sums, counts = (part[self.groups] for part in _by_group(readings, self.groups))
-        absent = counts == 0
-        level = np.where(
-            absent, Readings(readings.values, seen.astype(float)).means(), sums * reciprocal(counts)
-        )
+        absent, sizes = counts == 0, np.bincount(self.groups)[self.groups, None]
+        elsewhere = Readings(readings.values, seen.astype(float)).means()
+        level = np.where(absent, elsewhere, sums * reciprocal(counts))
         low = ndtr((self.limits - level) / self.width)
         low /= low + self.chances * (1 - low)
         low = np.where(absent & self.absence_tells[self.groups, None], 1, low * (~absent | (low > 0.5)))
-        prior = absent * (low > 0) / (np.bincount(self.groups)[self.groups, None] * self.level_sd**2)
+        prior = absent * (low > 0) / (sizes * self.level_sd**2)
+        # The likelihood of a missing value is in absolute units, whatever its sample's weight.
+        unit = variance / solver_for(np.ones((len(seen), 1))).weights
 
         level = np.where(absent, np.minimum(level, self.limits), level)
         for _ in range(_NEWTON_STEPS):
             below = (self.limits - level) / self.width
             hazard = np.sqrt(2 / np.pi) / erfcx(-below.clip(-30, 6) / np.sqrt(2))
-            curvature = low * hazard * (hazard + below).clip(0, 1 / hazard) / self.width**2 + prior
-            slope = prior * (self.level_mean - level) - low * hazard / self.width
+            curvature = low * (hazard * (hazard + below)).clip(0, 1) / self.width**2 + prior
+            slope = prior * (elsewhere - level) - low * hazard / self.width
             curvature *= curvature * self.level_sd**2 > 1e-4
             values = np.where(seen, readings.values, level + slope * reciprocal(curvature))
-            # The likelihood of a missing value is in absolute units, whatever its sample's weight.
-            unit = solver_for(np.ones((len(values), 1))).weights
-            solver = solver_for(np.where(seen, readings.weights, curvature * variance / unit))
+            curvature /= 1 + absent * curvature * sizes * (_DOUBT * (elsewhere - level)) ** 2
+            solver = solver_for(np.where(seen, readings.weights, curvature * unit))
             estimates, residuals = solver.solve(values)
             level = np.where(curvature > 0, values - solver.own_part(residuals), level)
         return estimates, solver.unscaled_se
@@ -114,7 +115,7 @@ def learn_detection(readings: Readings, groups: Ints) -> Detection | None:
     abundant = (gene_levels > np.median(limits) + sd * width) & (group_counts.sum(axis=0) > 1)
     by_chance = abundant.sum() * np.exp(np.bincount(groups, np.log(chances)))
     tells = by_chance < _MOST_BY_CHANCE * ((group_counts == 0) & abundant).sum(axis=1).clip(1)
-    return Detection(limits[:, None], chances[:, None], sd * width, mean, sd, groups, tells)
+    return Detection(limits[:, None], chances[:, None], sd * width, sd, groups, tells)
 
 
 def _log_likelihoods(table: Floats, centres: Floats, width: float) -> Floats:

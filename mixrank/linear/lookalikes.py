@@ -6,8 +6,7 @@ import numpy as np
 
 from mixrank.core.arrays import Flags, Floats, Ints
 from mixrank.linear.basis import membership
-from mixrank.linear.calibration import Calibration
-from mixrank.linear.least_squares import reciprocal
+from mixrank.linear.least_squares import Solver, reciprocal
 from mixrank.linear.normalisation import steadied
 from mixrank.linear.readings import Readings
 
@@ -16,15 +15,15 @@ _CLEAR = 3.0
 """The two groups' other samples must lie this many of their SDs from the midpoint."""
 
 
-def lookalikes(calibration: Calibration, groups: Ints) -> dict[int, int]:
-    """For each such sample, the group that it lies with."""
-    sizes, excess = np.bincount(groups), calibration.measured.measured_excess
+def lookalikes(readings: Readings, solver: Solver, groups: Ints, excess: Floats) -> dict[int, int]:
+    """For each such sample, the group that it lies with. `excess` is the log variance over its group's."""
+    sizes = np.bincount(groups)
     # Such a sample is far from its own group, and so has been found noisier than that.
     suspects = np.argsort(-excess)[:_MOST_SUSPECTS]
-    suspects = suspects[(excess[suspects] > 1.05) & (sizes[groups[suspects]] > 2)]
+    suspects = suspects[(excess[suspects] > 0.05) & (sizes[groups[suspects]] > 2)]
     if np.count_nonzero(sizes > 1) < 2 or not len(suspects):
         return {}
-    positions, means = _positions(calibration, groups)
+    positions, means = _positions(readings, solver, groups)
     distances = (means**2).sum(axis=1) - 2 * positions[suspects] @ means.T
     distances[np.arange(len(suspects)), groups[suspects]] = distances[:, sizes < 2] = np.inf
     pairs = np.unique(np.sort([groups[suspects], distances.argmin(axis=1)], axis=0), axis=1)
@@ -38,10 +37,9 @@ def lookalikes(calibration: Calibration, groups: Ints) -> dict[int, int]:
     return found
 
 
-def _positions(calibration: Calibration, groups: Ints) -> tuple[Floats, Floats]:
+def _positions(readings: Readings, solver: Solver, groups: Ints) -> tuple[Floats, Floats]:
     """The samples, rid of covariates, and the groups' means; in each gene's residual SDs."""
-    values, weights, _ = calibration.readings
-    solver = calibration.solver(weights)
+    values, weights, _ = readings
     residuals = solver.solve(values).residuals
     variance = steadied((solver.whitened(residuals) ** 2).sum(axis=0), solver.df)
     members = membership(groups, int(groups.max()) + 1)

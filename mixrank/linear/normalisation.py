@@ -6,10 +6,14 @@ import numpy as np
 
 from mixrank.core.arrays import Floats
 from mixrank.linear.least_squares import Solver, reciprocal
-from mixrank.linear.readings import Readings, weighted_sum
+from mixrank.linear.readings import Readings, typical_weights, weighted_sum
 
 _PRIOR_DF = 4.0
 _STEPS = 12
+_SLIGHT = 0.1
+"""In log2, 7%: less than loading or labelling is ever trusted to."""
+_ALIGNED = 0.25
+"""In residual SDs of a typical gene."""
 
 
 def loading_offsets(readings: Readings) -> Floats:
@@ -57,6 +61,19 @@ def offsets_that_shift(design: Floats, contrasts: Floats, shifts: Floats) -> Flo
     products[np.diag_indices_from(products)] *= 1 + 1e-10  # some contrasts may be sums of others
     offsets = design @ (np.linalg.solve(products, shifts) @ contrasts)
     return offsets - offsets.mean()
+
+
+def are_slight(offsets: Floats, readings: Readings, solver: Solver) -> bool:
+    """Whether the offsets are small, and replicates so well aligned that they were normalised before.
+
+    Their owner may have known more, such as which genes are controls.
+    """
+    if np.ptp(offsets) > _SLIGHT:
+        return False
+    squares = (solver.whitened(solver.solve(readings.values).residuals) ** 2).sum(axis=0)
+    typical = Solver(solver.model, typical_weights(solver.weights), solver.subject_variance)
+    misaligned = (typical.whitened(typical.solve(offsets[:, None]).residuals) ** 2).sum() / typical.df[0]
+    return bool(misaligned < _ALIGNED**2 * np.median(squares * reciprocal(solver.df)))
 
 
 def steadied(squares: Floats, df: Floats) -> Floats:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -13,6 +13,8 @@ from mixrank.linear.least_squares import Solver, reciprocal
 
 _CHUNK = 1 << 15
 """Values handled at a time: few enough that a dozen such arrays stay in the processor's cache."""
+
+_ABOVE_FLOOR, _FEWEST_ANCHORS = 2.0, 50
 
 SolverFor = Callable[[Floats], Solver]
 """The study's equations, given the weights of `Readings`."""
@@ -28,6 +30,11 @@ class Readings(NamedTuple):
     zeros: Flags | None = None
     """For counts, which are zero."""
 
+    def take(self, genes: Ints | slice) -> Readings:
+        return Readings(
+            self.values[:, genes], self.weights[:, genes] if self.weights.shape[1] > 1 else self.weights
+        )
+
     def means(self) -> Floats:
         """Each gene's weighted mean."""
         return weighted_sum(self.weights, self.values) * reciprocal(self.weights.sum(axis=0))
@@ -39,11 +46,19 @@ class Logs:
 
     values: Floats
     weights: Floats | None = None
+    floor: float | None = None
+    """The value that stands for nothing, as zero does in log2(x + 1)."""
 
     def take(self, genes: Ints | slice) -> Self:
-        return type(self)(
-            columns(self.values, genes), None if self.weights is None else columns(self.weights, genes)
-        )
+        weights = None if self.weights is None else columns(self.weights, genes)
+        return replace(self, values=columns(self.values, genes), weights=weights)
+
+    def anchors(self) -> Ints | slice:
+        """The genes that show a sample's offset in full."""
+        if self.floor is None:
+            return slice(None)
+        clear = np.flatnonzero(np.fmin.reduce(self.values) > self.floor + _ABOVE_FLOOR)
+        return clear if len(clear) >= _FEWEST_ANCHORS else slice(None)
 
     def rough(self, offsets: Floats) -> Readings:
         """The readings, as far as they are known without a design."""
@@ -56,7 +71,12 @@ class Logs:
             weights = seen.astype(float) if weights is None else masked(weights, seen)
             lowest, highest = np.fmin.reduce(values), np.fmax.reduce(values)
             values = masked(values, seen)
-        normalised = values - offsets[:, None]
+        if not offsets.any():
+            return Readings(values, weights)
+        shifts = offsets[:, None]
+        if self.floor is not None:  # scaling x moves log2(x + 1) by only this share
+            shifts = shifts * (1 - np.exp2(np.minimum(self.floor - values, 0)))
+        normalised = values - shifts
         # A constant gene is at a floor or a ceiling, which loading does not move.
         constant = np.flatnonzero(lowest == highest)
         normalised[:, constant] = values[:, constant]
@@ -89,6 +109,11 @@ def columns(matrix: Floats, genes: Ints | slice) -> Floats:
 def masked(values: Floats, kept: Flags) -> Floats:
     """`np.where(kept, values, 0)`, several times faster on a ragged mask: all bits off is zero."""
     return (values.view(np.int64) * kept).view(np.float64)
+
+
+def typical_weights(weights: Floats) -> Floats:
+    """One column that stands for all genes' weights."""
+    return weights if weights.shape[1] == 1 else weights.mean(axis=1, keepdims=True)
 
 
 def weighted_sum(weights: Floats, values: Floats) -> Floats:

@@ -9,12 +9,15 @@ import numpy as np
 from mixrank.core.arrays import Floats, Ints
 from mixrank.linear.basis import LinearModel
 from mixrank.linear.least_squares import Solver, reciprocal
-from mixrank.linear.readings import Readings, weighted_sum
+from mixrank.linear.lookalikes import lookalikes
+from mixrank.linear.readings import Readings, typical_weights, weighted_sum
 
-_USUAL = np.log(1.5)
-"""Sound samples differ in variance by this much, and weights that follow such differences only overfit."""
-_FENCE, _PRIOR_SAMPLES = 3.0, 25
-"""A study's own limit is so many times its upper quartile. `_USUAL` counts as so many samples beside it."""
+_LEAST = np.log(1.25)
+"""A smaller excess of variance is not worth a weight."""
+_CHANCE_SDS = 3.0
+_FENCE, _FENCE_SAMPLES = 3.0, 10
+"""In upper quartiles of the log excess; less with few samples, whose quartile one fault can move."""
+_MOST_SAMPLES = 40
 _LARGEST = np.log(1e4)
 
 
@@ -28,6 +31,8 @@ class SampleVariances(NamedTuple):
     of_group: Floats
     caution: Floats
     """The factor by which `of_group` is taken larger than it was measured."""
+    lookalikes: dict[int, int]
+    """For a sample that lies with another group, that group."""
 
     @property
     def total(self) -> Floats:
@@ -58,10 +63,18 @@ def sample_variances(
 
     typical = group_medians(free, groups)
     above = free - typical.clip(0)[groups]
+    chance = _chance_spread(readings, model, free, subject_variance) / expected.clip(0.5)
     # Where many samples stand out, they are a part of the population, and no fault to be weighted away.
-    n_free, own_limit = np.count_nonzero(expected > 0.1), _FENCE * max(np.quantile(above, 0.75, method="lower"), 0)
-    limit = max(np.sqrt(np.average([_USUAL**2, own_limit**2], weights=[_PRIOR_SAMPLES, n_free])), _USUAL)
+    fence = (
+        _FENCE * np.quantile(above, 0.75, method="lower") * np.sqrt(len(free) / (len(free) + _FENCE_SAMPLES))
+    )
+    limit = np.maximum(chance, fence).clip(_LEAST, _LARGEST)
     excess = above.clip(limit) - limit**2 / above.clip(limit)
+    solver = Solver(model, readings.weights * np.exp(-above.clip(0))[:, None], subject_variance)
+    misplaced = lookalikes(readings, solver, groups, above)
+    # In a group of three, one sample too often lies with the other group by chance.
+    clear = [sample for sample in misplaced if np.count_nonzero(groups == groups[sample]) > 3]
+    excess[clear] = above[clear].clip(0)
     levels = typical if len(typical) > 1 else np.zeros(1)
     df = np.ones(1)
     for _ in range(3 * (len(levels) > 1)):
@@ -77,13 +90,38 @@ def sample_variances(
     measured = np.where(df > 0.1, measured, pooled)
     taken = np.maximum(measured, (2 * df * measured + pooled) / (2 * df + 1))
     of_group = taken[groups] / np.median(np.exp(excess) * taken[groups])
-    return SampleVariances(np.exp(excess), np.exp(above), of_group, (taken / measured)[groups])
+    return SampleVariances(np.exp(excess), np.exp(above), of_group, (taken / measured)[groups], misplaced)
 
 
 def group_medians(values: Floats, groups: Ints) -> Floats:
     ordered, sizes = values[np.lexsort((values, groups))], np.bincount(groups)
     starts = np.cumsum(sizes) - sizes
     return (ordered[starts + (sizes - 1) // 2] + ordered[starts + sizes // 2]) / 2
+
+
+def _chance_spread(readings: Readings, model: LinearModel, free: Floats, subject_variance: float) -> float:
+    """How far a sound sample's log variance can stray, given that genes move together.
+
+    Among G independent genes a log variance errs by sqrt(2 / G), and a correlation between two samples'
+    residuals by sqrt(1 / G). So the correlations tell how many independent genes the study is worth.
+    """
+    n_samples = len(free)
+    chosen = np.argsort(free)[np.linspace(0, n_samples - 1, min(n_samples, _MOST_SAMPLES)).astype(np.intp)]
+    weights = readings.weights * np.exp(-free)[:, None]
+    solver, typical = (Solver(model, w, subject_variance) for w in (weights, typical_weights(weights)))
+    residuals = (solver.own_part(solver.solve(readings.values).residuals) * np.sqrt(weights))[chosen]
+    residuals *= np.sqrt(reciprocal(np.einsum("sg,sg->g", residuals, residuals)))
+    found = residuals @ residuals.T
+    root = np.sqrt(typical.weights)
+    pulses = (np.arange(n_samples)[:, None] == chosen) / root
+    expected = (typical.own_part(typical.solve(pulses).residuals) * root)[chosen]
+    df = np.trace(expected)
+    # The matrix's free entries, less those that the variances were fitted to.
+    n_free = (df**2 + (expected**2).sum()) / 2 - min(len(chosen), df + 2)
+    if n_free < 0.5 or not found.any():
+        return np.inf
+    misfit = ((found * (df / np.trace(found)) - expected) ** 2).sum() * (1 + 2 / df) ** 2
+    return float(_CHANCE_SDS * np.sqrt(misfit / n_free))
 
 
 def _squares(values: Floats, solver: Solver) -> tuple[Floats, Floats, float]:

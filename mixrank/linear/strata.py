@@ -23,7 +23,7 @@ from scipy.special import digamma, polygamma
 from mixrank.core.arrays import Flags, Floats, Ints
 from mixrank.linear.basis import LinearModel, compact, membership
 from mixrank.linear.least_squares import Solver, reciprocal
-from mixrank.linear.readings import Readings
+from mixrank.linear.readings import Readings, typical_weights
 
 _FEWEST_DF = 0.5
 _LARGEST_RATIO = 1e4
@@ -138,11 +138,6 @@ def subject_variance(readings: Readings, model: LinearModel, start: float = 0.0)
         if abs(step) < 0.01 or not variance:
             break
     return variance
-
-
-def typical_weights(weights: Floats) -> Floats:
-    """One column that stands for all genes' weights."""
-    return weights if weights.shape[1] == 1 else weights.mean(axis=1, keepdims=True)
 
 
 def _log_variances(squares: Floats, df: Floats, typical_df: Floats) -> tuple[Floats, Flags]:
