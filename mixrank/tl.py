@@ -93,8 +93,8 @@ def rank_genes(
     gene_symbols
         A column of `var` by which `mixrank.get` names the genes.
     joint
-        Whether the comparisons learn from each other, as in `mixrank.rank_many`. By default they do with
-        `within` and against a reference, but not where groups are only compared with the rest.
+        Whether the comparisons learn from each other, as in `mixrank.rank_many`. By default they do against
+        a reference group, across groups and the levels of `within`, and not against the rest.
     direction
         By default "up" against the rest, which puts markers first, and "both" against a reference.
     prior, by, k
@@ -142,8 +142,6 @@ def rank_genes(
     direction = direction or ("up" if request.others else "both")
     check_settings(direction, by, k)
     model_of(prior)
-    if joint is None and request.others and within is None:
-        joint = False
 
     effects = effect_set(adata, request, annotate=False)
     rankings = rank_effect_set(effects, joint=joint, prior=prior, direction=direction, by=by, k=k)

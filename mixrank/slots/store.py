@@ -93,7 +93,7 @@ def is_record(value: Any) -> bool:
 
 
 def _read_2(adata: AnnData, key: str, record: Mapping[str, Any]) -> Run:
-    genes = pd.Index(record["genes"], dtype=object)
+    genes = pd.Index(record["genes"])
     if record["in_varm"]:
         var, rows = in_memory(adata.var), _varm(adata, key, 1)[:, 0].astype(float)
         # An outer join with another AnnData adds genes that were not ranked.
@@ -110,7 +110,7 @@ def _read_1(adata: AnnData, key: str, record: Mapping[str, Any]) -> Run:
     index = json.loads(record["comparisons"])
     edges = np.cumsum([0, *(len(item["columns"]) for item in index)])
     if "values" in record:
-        values, var = np.asarray(record["values"]), _var_of(adata, pd.Index(record["genes"], dtype=object))
+        values, var = np.asarray(record["values"]), _var_of(adata, pd.Index(record["genes"]))
     else:
         values, var = _varm(adata, key, edges[-1]), in_memory(adata.var)
     n_cases = len({item["group"] for item in index})

@@ -266,8 +266,9 @@ def test_up_is_the_default_against_the_rest(cells):
 
 def test_no_message_offers_x_as_a_layer(logged, monkeypatch):
     """From version 0.14, anndata lists X among the layers."""
-    layers = {None: logged.X, "counts": logged.layers["counts"]}
-    monkeypatch.setattr(ad.AnnData, "layers", property(lambda _: layers))
+    if None not in list(logged.layers):
+        layers = {None: logged.X, "counts": logged.layers["counts"]}
+        monkeypatch.setattr(ad.AnnData, "layers", property(lambda _: layers))
     for options in ({"layer": "spliced"}, {"sample": "donor"}):
         with pytest.raises(InputError, match="counts") as error:
             mixrank.rank(logged, **B_VS_A, **options)

@@ -33,7 +33,11 @@ def test_scanpys_filter_and_plots(reference, logged):
     kept = sc.get.rank_genes_groups_df(logged, "B", key="rank_genes_groups_filtered")["names"].dropna()
     assert {f"g{i}" for i in range(5, 10)} <= set(kept) <= {f"g{i}" for i in [*range(5, 10), *range(20, 30)]}
     plot = sc.pl.rank_genes_groups_dotplot(
-        logged, n_genes=2, values_to_plot="logfoldchanges", dendrogram=False, return_fig=True
+        logged[logged.obs["type"] != reference].copy(),
+        n_genes=2,
+        values_to_plot="logfoldchanges",
+        dendrogram=False,
+        return_fig=True,
     )
     assert plot.dot_color_df.loc["B", kept.iloc[0]] == pytest.approx(
         get.result(logged, "B").top(1)["pm"].item()

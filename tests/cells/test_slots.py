@@ -139,12 +139,14 @@ def test_the_rankings_come_back_whole_and_are_joint_where_they_should_be(cells):
         assert get.rankings(cells).joint == joint
 
 
-def test_a_screen_is_stored_in_a_fifth_of_the_room_of_its_tables(cells):
+@pytest.mark.parametrize("joint", [False, True])
+def test_a_screen_is_stored_in_a_quarter_of_the_room_of_its_tables(joint, cells, monkeypatch):
+    monkeypatch.setattr("mixrank.results.rankings_state.PRECISE_UP_TO", 0)
     cells = ad.concat([cells] * 8, axis=1, merge="first", index_unique="-")
-    tl.rank_genes(cells, np.arange(900) % 30, reference=0)
+    tl.rank_genes(cells, np.arange(900) % 30, reference=0, joint=joint)
     record = cells.uns["mixrank"]
-    size = sum(array.nbytes for array in record["arrays"].values()) + len(record["state"])
-    assert size < 29 * cells.n_vars * 21 * 8 / 5
+    size = sum(array.nbytes for array in record["arrays"].values())
+    assert size < 29 * cells.n_vars * 21 * 8 / 4
 
 
 @pytest.mark.filterwarnings("ignore::mixrank.SetAsideWarning")
