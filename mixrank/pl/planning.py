@@ -52,7 +52,7 @@ def plan(
     axes = axes_for(ax, (1, 2), (7.2, 3.2))
     for each, (name, (title, now)) in zip(axes, panels.items(), strict=True):
         low, high = table[f"{name}_low"], table[f"{name}_high"]
-        each.vlines(table.index, low, high, MODEL, alpha=0.3, lw=7, label="90% range")
+        each.vlines(table.index, low, high, MODEL, alpha=0.3, lw=7, label="range")
         each.plot(table.index, table[name], "o-", color=MODEL, ms=5, lw=1.2, label="expected")
         if present:
             each.plot(present, now, "D", color=INK, ms=5, label="this study", clip_on=False)

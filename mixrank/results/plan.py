@@ -21,8 +21,8 @@ from mixrank.core.comparison import Comparison
 from mixrank.core.errors import InputError
 from mixrank.core.steps.modelling import PriorFitted
 from mixrank.linear.variances import moderate
-from mixrank.priors.adaptive import DEFAULT_NULL_SPREAD
 from mixrank.priors.fit import Fit, learn
+from mixrank.priors.null import pooled_spread
 from mixrank.priors.observed import Observed
 from mixrank.results.summary import confident_rows
 from mixrank.scores.sizes import size_of
@@ -31,7 +31,7 @@ if TYPE_CHECKING:
     from mixrank.results.ranking import Ranking
 
 WORLDS = 12
-LEVEL = 0.9
+LEVEL = 0.95
 MOST_SIZES = 50
 _LEADING = 1000
 _QUANTILES = (np.arange(WORLDS) + 0.5) / WORLDS
@@ -43,11 +43,25 @@ class World(NamedTuple):
     """With their true standard errors, at the present size."""
 
 
+class Noise(NamedTuple):
+    """How far one study's errors differ from their standard errors, because genes share noise."""
+
+    width: float
+    """The variance of a typical null z-score."""
+    tilt: float
+    """How its log rises with each sd of log se. The noisiest genes hold most of the largest effects."""
+
+    def on(self, se: Floats) -> Floats:
+        log_se = np.log(se)
+        place = np.clip((log_se - np.median(log_se)) / max(log_se.std(), 1e-6), -2, 2)
+        return se * np.sqrt(self.width * np.exp(self.tilt * place))
+
+
 def plan(
     ranking: Ranking, sizes: Iterable[int] | None = None, *, n: float | None = None, seed: int = 0
 ) -> pd.DataFrame:
     """For each number of samples a group, the true top-`k` genes in the list, and the confident genes."""
-    fit, comparison = ranking.fit, ranking.effects.comparison
+    comparison = ranking.effects.comparison
     present = present_size(comparison) if n is None else _checked_size(n)
     if present is None:
         raise InputError(
@@ -58,29 +72,16 @@ def plan(
     if not isinstance(seed, int | np.integer) or seed < 0:
         raise InputError(f"`seed` must be a whole number, zero or more; got {seed!r}.")
 
-    rng = np.random.default_rng(seed)
-    spread = DEFAULT_NULL_SPREAD if fit.data.null_spread is None else fit.data.null_spread
-    coming = rng.permutation(np.exp(spread * ndtri(_QUANTILES) - spread**2 / 2))
-    tilts = [spread / 2 * rng.permutation(ndtri(_QUANTILES)) for _ in range(2)]
-    found = np.empty((WORLDS, len(planned), 2))
-    for i, past in enumerate(_past_noise(fit.data.genes, spread)):
-        world, luck = _world(fit, past, tilts[0][i], rng), rng.integers(2**63)
-        for j, size in enumerate(planned):
-            # The same luck at every size keeps a row apart from which others were asked for.
-            df = max(size * (2 if _has_groups(comparison) else 1) - 2, 1)
-            genes = _new_study(
-                world,
-                present / size,
-                df,
-                _uneven(coming[i], world.genes, tilts[1][i]),
-                np.random.default_rng(luck),
-            )
-            found[i, j] = _found(replace(ranking, fit=_refit(fit, genes), stored=None), world.truth)
-
-    n_genes = len(fit.data.genes)
+    found, n_genes = (
+        _simulate(ranking, planned, present, np.random.default_rng(seed)),
+        len(ranking.fit.data.genes),
+    )
     columns = _with_range("hits", found[..., 0], min(ranking.k, n_genes))
     columns |= _with_range("confident", found[..., 1], n_genes)
-    return pd.DataFrame(columns, pd.Index(planned, name="samples"))
+    table = pd.DataFrame(columns, pd.Index(planned, name="samples"))
+    if not len(confident_rows(ranking)):  # Every world has some effects, but this study may have none.
+        table[["hits_low", "confident_low"]] = 0.0
+    return table
 
 
 def present_size(comparison: Comparison) -> float | None:
@@ -122,24 +123,38 @@ def _checked_sizes(sizes: Any) -> list[int]:
     return list(dict.fromkeys(map(int, values)))
 
 
-def _past_noise(genes: Observed, spread: float) -> Floats:
+def _simulate(ranking: Ranking, sizes: list[int], present: float, rng: np.random.Generator) -> Floats:
+    """Worlds x sizes x (hits, confident genes)."""
+    fit, n_groups = ranking.fit, 1 + _has_groups(ranking.effects.comparison)
+    spread, spread_df = pooled_spread(fit.data.null_spread or 0.0, fit.data.spread_df)
+    # Even quantiles in random order, so that few worlds still span what may happen.
+    past_tilts, tilts, log_widths = (spread * rng.permutation(ndtri(_QUANTILES)) for _ in range(3))
+    found = np.empty((WORLDS, len(sizes), 2))
+    for i, past_width in enumerate(_past_widths(fit.data.genes, spread, spread_df)):
+        world = _world(fit, Noise(past_width, past_tilts[i]), rng)
+        noise, luck = Noise(np.exp(log_widths[i] - spread**2 / 2), tilts[i]), rng.integers(2**63)
+        for j, size in enumerate(sizes):
+            df = max(n_groups * size - 2, 1)
+            # The same luck at every size: a row does not depend on which others were asked for.
+            genes = _new_study(world, present / size, df, noise, np.random.default_rng(luck))
+            study = _refit(fit, genes, spread_df=df if fit.data.spread_df else 0.0)
+            found[i, j] = _found(replace(ranking, fit=study, stored=None), world.truth)
+    return found
+
+
+def _past_widths(genes: Observed, spread: float, spread_df: float) -> Floats:
     """For each world, the variance of this study's null z-scores.
 
-    Genes share noise, so that variance is log-normal between studies. Here it cannot have been more than the
-    variance of the central z-scores; whatever it leaves of that is signal.
+    The variance of the central z-scores is part noise and part signal. The noise's log is t-distributed
+    between studies, and the signal's share may be of any order of magnitude.
     """
     central = (np.median(np.abs(genes.estimate) / genes.se) / stdtrit(np.median(genes.df), 0.75)) ** 2
-    spread = max(spread, 2.3 / np.sqrt(len(genes)))  # The sampling error of that variance itself.
-    signal = np.geomspace(1e-3, 1, 400, endpoint=False)
-    noise = max(central, 0.01) * (1 - signal)
-    log_density = -((np.log(noise) / spread + spread / 2) ** 2) / 2
-    cdf = np.cumsum(np.exp(log_density - log_density.max()) / (1 - signal))
-    return np.interp(_QUANTILES, cdf / cdf[-1], noise)
-
-
-def _uneven(noise: float, genes: Observed, slope: float) -> Floats:
-    log_se = np.log(genes.se)
-    return noise * np.exp(slope * np.clip((log_se - np.median(log_se)) / (log_se.std() or 1), -2, 2))
+    share = 1 - np.geomspace(1e-3, 1, 400, endpoint=False)
+    widths = max(central, 0.01) * share
+    t = np.log(widths) / spread + spread / 2
+    log_density = -(spread_df + 1) / 2 * np.log1p(t**2 / spread_df) - np.log(share)
+    cdf = np.cumsum(np.exp(log_density - log_density.max()))
+    return np.interp(_QUANTILES, cdf / cdf[-1], widths)
 
 
 def _refit(fit: Fit, genes: Observed, **changes: Any) -> Fit:
@@ -148,10 +163,10 @@ def _refit(fit: Fit, genes: Observed, **changes: Any) -> Fit:
     return learn(fit.model, data) if PriorFitted() in fit.steps else Fit(fit.model, data, fit.prior)
 
 
-def _world(fit: Fit, noise: float, tilt: float, rng: np.random.Generator) -> World:
+def _world(fit: Fit, noise: Noise, rng: np.random.Generator) -> World:
     """Learn the prior from resampled genes, taking `noise` as known, and draw from their posteriors."""
     genes = fit.data.genes.take(rng.integers(len(fit.data.genes), size=len(fit.data.genes)))
-    fit = _refit(fit, replace(genes, se=genes.se * np.sqrt(_uneven(noise, genes, tilt))), null_spread=0.0)
+    fit = _refit(fit, replace(genes, se=noise.on(genes.se)), null_spread=0.0, spread_df=1e6)
     chosen, copies = _stand_ins(genes)
     posterior = fit.posterior_at(fit.data.genes.take(chosen))
     passed = (posterior.weights.cumsum(axis=0)[:, copies] < rng.random(len(copies))).sum(axis=0)
@@ -178,11 +193,11 @@ def _variance_ratio(df: Floats, rng: np.random.Generator) -> Floats:
 
 
 def _new_study(
-    world: World, ratio: float, residual_df: int, noise: float, rng: np.random.Generator
+    world: World, ratio: float, residual_df: int, noise: Noise, rng: np.random.Generator
 ) -> Observed:
     """Estimates with `ratio` times this study's variance, and standard errors as a model would see them."""
     se, df = world.genes.se * np.sqrt(ratio), world.genes.df
-    estimate = rng.normal(world.truth, se * np.sqrt(noise))
+    estimate = rng.normal(world.truth, noise.on(se))
     if np.isfinite(df).any():
         df = np.full(len(df), float(residual_df))
         variance, df = moderate(se**2 * _variance_ratio(df, rng), df, world.genes.mean)

@@ -115,7 +115,7 @@ def test_the_plan_is_drawn_as_given_beside_this_study(ranking):
     for ax, name in zip(pl.plan(ranking, table, n=3), now, strict=True):
         rows = table.sort_index()
         np.testing.assert_allclose(line(ax, "expected").get_xydata(), np.c_[[5, 20], rows[name]])
-        ranges = np.array(line(ax, "90% range").get_segments())[:, :, 1]
+        ranges = np.array(line(ax, "range").get_segments())[:, :, 1]
         np.testing.assert_allclose(ranges, rows[[f"{name}_low", f"{name}_high"]])
         np.testing.assert_allclose(line(ax, "this study").get_xydata(), [[3, now[name]]])
     assert line(pl.plan(ranking, [5], n=3)[0], "expected").get_ydata() == table.loc[5, "hits"]

@@ -71,6 +71,12 @@ def test_a_smaller_pilot_gives_wider_ranges():
     assert width(3) > width(30)
 
 
+def test_a_pilot_with_no_signal_cannot_rule_out_that_nothing_differs():
+    plan = rank(mixrank.simulate(2000, 4, prior=MixturePrior([1.0], [0], [0]), seed=1)).plan([10])
+    assert plan.loc[10, "hits_low"] == plan.loc[10, "confident_low"] == 0
+    assert plan.loc[10, "confident"] < 20
+
+
 def test_unequal_groups_count_by_their_precision():
     ranking = rank(mixrank.simulate(500, (3, 6), seed=1))
     pd.testing.assert_frame_equal(ranking.plan([10]), ranking.plan([10], n=4))
