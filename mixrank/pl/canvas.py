@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
+from matplotlib.colors import LinearSegmentedColormap
 
 from mixrank.core.arrays import Floats, Ints
 from mixrank.core.errors import InputError
@@ -17,6 +18,7 @@ from mixrank.results.ranking import Ranking
 # From Okabe and Ito's palette, which stays distinct under the common kinds of colour blindness.
 UP, DOWN, MODEL = "#D55E00", "#0072B2", "#009E73"
 INK, GREY, PALE = "#222222", "#8C8C8C", "#D4D4D4"
+DIVERGING = LinearSegmentedColormap.from_list("mixrank", [DOWN, "white", UP]).with_extremes(bad=GREY)
 
 # Without these, matplotlib reads a `$` or `_` in users' text as mathematics.
 LITERAL: dict[str, Any] = {"parse_math": False, "usetex": False}
@@ -112,6 +114,13 @@ def legend_above(ax: Axes, *entries: Any, **style: Any) -> Any:
     for text in legend.get_texts():
         text.set(**LITERAL)
     return legend
+
+
+def colour_bar(ax: Axes, colours: Any, label: str) -> None:
+    bar = ax.figure.colorbar(colours, ax=ax, shrink=0.6, aspect=18, pad=0.03)
+    bar.set_label(label, fontsize="small", **LITERAL)
+    bar.outline.set_edgecolor(PALE)
+    bar.ax.tick_params(labelsize="small")
 
 
 def cloud(ax: Axes, x: Any, y: Any, colour: str = GREY, **style: Any) -> None:

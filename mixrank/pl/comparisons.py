@@ -11,8 +11,17 @@ from matplotlib.axes import Axes
 
 from mixrank.core.arrays import Floats, Ints
 from mixrank.core.errors import InputError
-from mixrank.pl.canvas import INK, LITERAL, PALE, axes_for, chosen_rows, gene_names, shortened
-from mixrank.pl.samples import _DIVERGING, _colour_bar
+from mixrank.pl.canvas import (
+    DIVERGING,
+    INK,
+    LITERAL,
+    PALE,
+    axes_for,
+    chosen_rows,
+    colour_bar,
+    gene_names,
+    shortened,
+)
 from mixrank.results.rankings import Rankings
 from mixrank.results.rankings_summary import agreement
 from mixrank.results.summary import confident_rows
@@ -54,9 +63,9 @@ def effects_heatmap(
     [axes] = axes_for(ax, size=heatmap_size(len(rows), len(names)))
     # A few huge effects, such as those of the Y chromosome, would leave all others pale.
     reach = np.quantile(np.nan_to_num(np.abs(effects)).max(axis=1), 0.7) or 1
-    image = axes.imshow(effects, _DIVERGING, aspect="auto", interpolation="none", vmin=-reach, vmax=reach)
+    image = axes.imshow(effects, DIVERGING, aspect="auto", interpolation="none", vmin=-reach, vmax=reach)
     units = {ranking.effects.comparison.units for ranking in each}
-    _colour_bar(
+    colour_bar(
         axes, image, "Posterior mean" + (f" ({units.pop()})" if len(units) == 1 and all(units) else "")
     )
     down, across = np.nonzero(np.column_stack([np.isin(rows, confident_rows(ranking)) for ranking in each]))
@@ -75,7 +84,7 @@ def sharing(rankings: Rankings, *, comparisons: Sequence[str] | None = None, ax:
     [axes] = axes_for(ax, size=sharing_size(len(names)))
     colours = colormaps["Greens"].with_extremes(bad=PALE)
     image = axes.imshow(100 * shares, colours, aspect="auto", interpolation="none", vmin=0, vmax=100)
-    _colour_bar(axes, image, "Changed the same way (%)")
+    colour_bar(axes, image, "Changed the same way (%)")
     if len(names) <= _MOST_NUMBERED:
         for row, column in np.argwhere(np.isfinite(shares)):
             share = shares[row, column]

@@ -10,23 +10,22 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
-from matplotlib.colors import LinearSegmentedColormap
 from matplotlib.lines import Line2D
 from matplotlib.ticker import MaxNLocator
 
 from mixrank.core.arrays import Flags, Floats, Ints
 from mixrank.core.errors import InputError
 from mixrank.pl.canvas import (
-    DOWN,
+    DIVERGING,
     GREY,
     INK,
     LITERAL,
     MODEL,
-    PALE,
     UP,
     axes_for,
     checked,
     chosen_rows,
+    colour_bar,
     gene_names,
     legend_above,
     shortened,
@@ -46,7 +45,6 @@ _LOOKS = (
     ("#332288", "p"),
 )
 _RING: dict[str, Any] = {"marker": "o", "ls": "", "mfc": "none", "mec": UP, "mew": 1.3, "zorder": 4}
-_DIVERGING = LinearSegmentedColormap.from_list("mixrank", [DOWN, "white", UP]).with_extremes(bad=GREY)
 _MOST_NAMED_ON_MAP, _MOST_NAMED_COLUMNS = 12, 40
 
 
@@ -115,7 +113,7 @@ def sample_map(ranking: Ranking, *, ax: Axes | None = None) -> Axes:
         keys.append(Line2D([], [], ls="", color=colour, marker=marker, label=f"{group} ({members.sum():,})"))
     if not layout.groups:
         dots = axes.scatter(*points.T, areas, layout.places, **style)
-        _colour_bar(axes, dots, _variable(ranking))
+        colour_bar(axes, dots, _variable(ranking))
     if layout.flagged.any():
         keys += axes.plot(*points[layout.flagged].T, ms=np.sqrt(typical) + 4, label="flagged", **_RING)
     if keys:
@@ -233,8 +231,8 @@ def heatmap(
 
     [axes] = axes_for(ax, size=heatmap_size(layout, len(rows)))
     limits: dict[str, Any] = {"vmin": -(reach or 1), "vmax": reach or 1}
-    image = axes.imshow(values, _DIVERGING, aspect="auto", interpolation="none", **limits)
-    _colour_bar(axes, image, "Log value less the gene's mean")
+    image = axes.imshow(values, DIVERGING, aspect="auto", interpolation="none", **limits)
+    colour_bar(axes, image, "Log value less the gene's mean")
     axes.set_yticks(range(len(rows)), names, fontsize="small", **LITERAL)
     shown = np.flatnonzero(np.full(len(layout.names), len(layout.names) <= _MOST_NAMED_COLUMNS))
     axes.set_xticks(shown, [layout.names[i] for i in shown], fontsize="x-small", rotation=90, **LITERAL)
@@ -282,13 +280,6 @@ def _variable(ranking: Ranking) -> str:
 
 def _wrapped(names: list[str], width: int) -> list[str]:
     return [fill(name, width) for name in shortened(names, 2 * width)]
-
-
-def _colour_bar(ax: Axes, colours: Any, label: str) -> None:
-    bar = ax.figure.colorbar(colours, ax=ax, shrink=0.6, aspect=18, pad=0.03)
-    bar.set_label(label, fontsize="small", **LITERAL)
-    bar.outline.set_edgecolor(PALE)
-    bar.ax.tick_params(labelsize="small")
 
 
 def _components(values: Floats, usable: Flags) -> tuple[Floats, Floats]:

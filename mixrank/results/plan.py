@@ -76,8 +76,10 @@ def plan(
         _simulate(ranking, planned, present, np.random.default_rng(seed)),
         len(ranking.fit.data.genes),
     )
-    columns = _with_range("hits", found[..., 0], min(ranking.k, n_genes))
-    columns |= _with_range("confident", found[..., 1], n_genes)
+    hits, confident = found[..., 0], found[..., 1]
+    columns = _with_range("hits", hits, hits.mean(axis=0), min(ranking.k, n_genes))
+    # A few worlds with thousands of confident genes would carry a mean far from what is likely.
+    columns |= _with_range("confident", confident, np.median(confident, axis=0), n_genes)
     table = pd.DataFrame(columns, pd.Index(planned, name="samples"))
     if not len(confident_rows(ranking)):  # Every world has some effects, but this study may have none.
         table[["hits_low", "confident_low"]] = 0.0
@@ -212,15 +214,15 @@ def _found(study: Ranking, truth: Floats) -> tuple[int, int]:
     return int(np.sum((rank[best] <= study.k) & (size[best] > 0))), len(confident_rows(study))
 
 
-def _with_range(name: str, counts: Floats, most: int) -> dict[str, Floats]:
-    """The mean over worlds, and a prediction interval on the arcsine scale, where shares are near normal."""
-    angles, mean = np.arcsin(np.sqrt(counts / most)), counts.mean(axis=0)
+def _with_range(name: str, counts: Floats, centre: Floats, most: int) -> dict[str, Floats]:
+    """The range is a prediction interval for one more world, on the arcsine scale."""
+    angles = np.arcsin(np.sqrt(counts / most))
     reach = stdtrit(WORLDS - 1, (1 + LEVEL) / 2) * np.sqrt(1 + 1 / WORLDS) * angles.std(axis=0, ddof=1)
     low, high = (
         most * np.sin(np.clip(angles.mean(axis=0) + way, 0, np.pi / 2)) ** 2 for way in (-reach, reach)
     )
     return {
-        name: mean.round(1),
-        f"{name}_low": np.floor(np.minimum(low, mean)),
-        f"{name}_high": np.ceil(np.maximum(high, mean)),
+        name: centre.round(1),
+        f"{name}_low": np.floor(np.minimum(low, centre)),
+        f"{name}_high": np.ceil(np.maximum(high, centre)),
     }

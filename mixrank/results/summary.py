@@ -11,7 +11,7 @@ import pandas as pd
 
 from mixrank.core.arrays import Ints
 from mixrank.core.comparison import Comparison
-from mixrank.core.steps import Note, Step
+from mixrank.core.steps import Step
 from mixrank.scores.order import svalues
 from mixrank.scores.sizes import size_of
 
@@ -92,7 +92,7 @@ def account(ranking: Ranking, *, hide_samples: bool = False) -> list[str]:
 def steps_of(ranking: Ranking) -> tuple[Step, ...]:
     """All that was done, in order."""
     comparison, fit = ranking.effects.comparison, ranking.fit
-    return (*comparison.steps, *map(Note, comparison.notes), *fit.data.steps, *fit.steps)
+    return (*comparison.steps, *fit.data.steps, *fit.steps)
 
 
 def comparison_sentence(comparison: Comparison) -> str:
