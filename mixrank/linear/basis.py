@@ -54,7 +54,7 @@ class LinearModel:
     @cached_property
     def members(self) -> Any:
         """Levels x samples."""
-        return membership(self.levels, self.n_levels)
+        return membership(self.levels)
 
     @cached_property
     def level_basis(self) -> Any:
@@ -85,7 +85,7 @@ def linear_model(design: Floats, contrasts: Floats, subjects: Ints | None = None
     if subjects is not None or len(absorbed) < _FEWEST_LEVELS:
         levels, absorbed = np.full(n_samples, -1), absorbed[:0]
     others = np.delete(design, absorbed, axis=1)
-    members = membership(levels, len(absorbed))
+    members = membership(levels)
     means = members @ others / (members @ np.ones((n_samples, 1)))
 
     # A contrast changes with the columns just as one more sample would, so it rides below them.
@@ -120,9 +120,9 @@ def disjoint_indicators(design: Floats) -> tuple[Ints, Ints]:
     return levels, np.array(chosen, dtype=np.intp)
 
 
-def membership(codes: Ints, n_codes: int) -> Any:
+def membership(codes: Ints) -> Any:
     """The matrix that sums rows by their code, leaving out those coded -1."""
-    return _scatter(np.ones((1, len(codes))), codes[None], (n_codes, len(codes)))
+    return _scatter(np.ones((1, len(codes))), codes[None], (int(codes.max()) + 1, len(codes)))
 
 
 def compact(matrix: Floats) -> Any:

@@ -7,10 +7,9 @@ otherwise goes missing with probability chance[s]. Arrays are samples x genes.
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
-from scipy.special import erfcx, ndtr
+from scipy.special import erfcx, ndtr, ndtri_exp
 
 from mixrank.core.arrays import Flags, Floats, Ints
 from mixrank.linear.basis import membership
@@ -26,8 +25,8 @@ _LEAST_TREND = 5.0
 """The z-score of the slope of missingness on level that counts as evidence."""
 _MOST_BY_CHANCE = 0.2
 """Of the abundant genes that a group wholly lacks, the largest share that chance may explain."""
-_DOUBT = 0.2
-"""A drop out of sight may be far larger than it need be. This share of it is added to its error."""
+_LARGEST_Z = 6.0
+"""A drop out of sight may be far larger than it need be, so its error is at least its size over this."""
 _NEWTON_STEPS = 4
 
 
@@ -42,20 +41,27 @@ class Detection:
     absence_tells: Flags
     """For each group, whether an abundant gene that all its samples lack is low there."""
 
-    def estimate(self, readings: Readings, variance: Floats, solver_for: SolverFor) -> tuple[Floats, Floats]:
+    def estimate(
+        self, readings: Readings, variance: Floats, typical_variance: float, solver_for: SolverFor
+    ) -> tuple[Floats, Floats]:
         """The estimates and unscaled errors of genes with these residual variances, missing values counted.
 
         Each missing value enters as the working response of its log likelihood, so that least squares takes
         Newton steps. A group with no value at all has only an upper bound. A wide prior around the gene's
-        level in the other samples then gives the smallest drop that explains the absence.
+        level in the other samples then gives the smallest drop that explains the absence, and the drop's
+        error is set by how unlikely the absence would be without one.
         """
         seen = np.broadcast_to(readings.weights > 0, readings.values.shape)
         sums, counts = (part[self.groups] for part in _by_group(readings, self.groups))
         absent, sizes = counts == 0, np.bincount(self.groups)[self.groups, None]
         elsewhere = Readings(readings.values, seen.astype(float)).means()
         level = np.where(absent, elsewhere, sums * reciprocal(counts))
-        low = ndtr((self.limits - level) / self.width)
-        low /= low + self.chances * (1 - low)
+        # The curve was learnt on typical genes, whose noise blurred both the values and their level.
+        width = np.sqrt(max(self.width**2 - 2 * typical_variance, self.width**2 / 4) + variance)
+        low = ndtr((self.limits - level) / width)
+        missed = low + self.chances * (1 - low)
+        z = -ndtri_exp((membership(self.groups) @ np.log(missed))[self.groups] - np.log(2))
+        low /= missed
         low = np.where(absent & self.absence_tells[self.groups, None], 1, low * (~absent | (low > 0.5)))
         prior = absent * (low > 0) / (sizes * self.level_sd**2)
         # The likelihood of a missing value is in absolute units, whatever its sample's weight.
@@ -63,13 +69,14 @@ class Detection:
 
         level = np.where(absent, np.minimum(level, self.limits), level)
         for _ in range(_NEWTON_STEPS):
-            below = (self.limits - level) / self.width
+            below = (self.limits - level) / width
             hazard = np.sqrt(2 / np.pi) / erfcx(-below.clip(-30, 6) / np.sqrt(2))
-            curvature = low * (hazard * (hazard + below)).clip(0, 1) / self.width**2 + prior
-            slope = prior * (elsewhere - level) - low * hazard / self.width
+            curvature = low * (hazard * (hazard + below)).clip(0, 1) / width**2 + prior
+            slope = prior * (elsewhere - level) - low * hazard / width
             curvature *= curvature * self.level_sd**2 > 1e-4
             values = np.where(seen, readings.values, level + slope * reciprocal(curvature))
-            curvature /= 1 + absent * curvature * sizes * (_DOUBT * (elsewhere - level)) ** 2
+            error = (np.abs(elsewhere - values) / z.clip(0.1, _LARGEST_Z)).clip(width / 2)
+            curvature = np.where(prior > 0, 1 / (sizes * error**2), curvature)
             solver = solver_for(np.where(seen, readings.weights, curvature * unit))
             estimates, residuals = solver.solve(values)
             level = np.where(curvature > 0, values - solver.own_part(residuals), level)
@@ -127,5 +134,5 @@ def _log_likelihoods(table: Floats, centres: Floats, width: float) -> Floats:
 def _by_group(readings: Readings, groups: Ints) -> tuple[Floats, Floats]:
     """Groups x genes: the sums of the values that were seen, and their numbers."""
     seen = (readings.weights > 0).astype(float)
-    members: Any = membership(groups, int(groups.max()) + 1)
+    members = membership(groups)
     return members @ (readings.values * seen), members @ seen

@@ -77,9 +77,12 @@ def count_missing_values(fits: GeneFits, calibration: Calibration, detection: De
     measured = np.flatnonzero(fits.sigma[0] > 0)
     variance = moderate(fits.sigma[0, measured] ** 2, fits.df[0, measured], fits.mean[measured])[0]
     lacking = np.isnan(fits.values).any(axis=0)[measured]
+    typical = float(np.median(variance))
     genes, variance = measured[lacking], variance[lacking]
     for chunk in gene_chunks(calibration.typical.model.work, len(genes)):
         at = genes[chunk]
         readings = calibration.source.take(at).rough(calibration.offsets)
-        estimates, fits.unscaled_se[:, at] = detection.estimate(readings, variance[chunk], calibration.solver)
+        estimates, fits.unscaled_se[:, at] = detection.estimate(
+            readings, variance[chunk], typical, calibration.solver
+        )
         fits.estimate[:, at] = np.where(np.isnan(fits.unscaled_se[:, at]), np.nan, estimates)

@@ -42,7 +42,7 @@ def _positions(readings: Readings, solver: Solver, groups: Ints) -> tuple[Floats
     values, weights, _ = readings
     residuals = solver.solve(values).residuals
     variance = steadied((solver.whitened(residuals) ** 2).sum(axis=0), solver.df)
-    members = membership(groups, int(groups.max()) + 1)
+    members = membership(groups)
     totals = members @ solver.weights
     means = members @ (solver.weights * values) * reciprocal(totals)
     means = (means - Readings(means, totals).means()) * (totals > 0)

@@ -84,14 +84,14 @@ def make_strata(typical: Solver, groups: Ints, caution: Floats) -> Strata:
         of_subject = np.empty(model.n_levels, dtype=np.intp)
         of_subject[model.levels] = groups
         nested = (of_subject[model.levels] == groups).all()
-        members = membership(of_subject * nested, int(groups.max() * nested) + 1)
+        members = membership(of_subject * nested)
         spent = _with_rest(members @ typical.subject_leverage(), np.array([model.basis.shape[1]]))
         counts = _with_rest(members @ np.ones((model.n_levels, 1)), np.array([len(groups)]))
         between = (model.members @ influence.T) ** 2 * typical.inflation * typical.inverse_totals
         shares = _with_rest(members @ between, typical.unscaled_se[:, 0] ** 2)
         caution = np.ones(len(spent))
     else:
-        members = membership(groups, int(groups.max()) + 1)
+        members = membership(groups)
         spent, counts = members @ typical.leverage, members @ np.ones_like(weights)
         shares = members @ (influence.T**2 * reciprocal(weights))
         caution = members @ caution / counts[:, 0]
