@@ -23,13 +23,10 @@ class Alone(NamedTuple):
     """The variance of a null z-score, on the wide side of what the fit allows."""
 
 
-WIDE = 1
-
-
 def alone(fit: Fit) -> Alone:
     """It is worked out on a lattice, which the prior's symmetry halves."""
     prior, genes = fit.prior, fit.data.genes
-    lattice = Lattice.around(genes, prior.end_means, fineness=0.7)
+    lattice = Lattice.around(genes, prior.end_means, fineness=0.5)
     points, at = lattice.points, lattice.interpolate
     full = fit.posterior_at(points)
     merged = two_normals(full.null, full.weights, full.means / points.se, (full.sds / points.se) ** 2)
@@ -47,7 +44,7 @@ def alone(fit: Fit) -> Alone:
         np.zeros(2),
     )
     noise = prior.weights @ prior.noise_factors
-    noise += WIDE * np.sqrt(prior.weights @ (prior.noise_factors - noise) ** 2)
+    noise += np.sqrt(prior.weights @ (prior.noise_factors - noise) ** 2)
     null_share = at(np.broadcast_to(prior.null @ prior.weights_at(points.mean), len(points)))
     return Alone(posterior, at(log_marginals(prior, points)), null_share, float(noise))
 

@@ -10,24 +10,25 @@ from __future__ import annotations
 import numpy as np
 
 from mixrank.core.arrays import Floats
-from mixrank.joint.alone import alone, two_normals
+from mixrank.joint.alone import Alone, two_normals
 from mixrank.joint.forecast import Forecast
-from mixrank.priors.fit import Fit
+from mixrank.priors.mixing import mixing_weights
+from mixrank.priors.observed import Observed
 from mixrank.priors.posterior import Posterior
 
 LEEWAY = np.array([[0.15, 0.3], [0.5, 0.7]])
 """How far an effect strays from its forecast, closely and loosely: in its size, and in standard errors."""
-_QUIET_PSEUDO_GENES = np.array([1.0, 3.0])
-_ACTIVE_PSEUDO_GENES = np.array([3.0, 3.0, 0.3, 0.3, 0.3])
-_STEPS = 50
+_PSEUDO_GENES = np.outer([0.25, 0.75], [3, 3, 0.3, 0.3, 0.3])
+"""For the quiet components x the active ones. They lean to no effect, and to the comparison's own prior."""
 
 
-def borrowed(fit: Fit, told: Forecast, unit: Floats, width: float) -> tuple[Posterior, float]:
+def borrowed(
+    genes: Observed, own: Alone, told: Forecast, unit: Floats, width: float
+) -> tuple[Posterior, float]:
     """The posterior, and the share of the comparison's effects that follow the forecast.
 
     The forecast is in `unit` times the standard error, and takes the noise's variance to be `width`.
     """
-    genes, own = fit.data.genes, alone(fit)
     z, df = genes.estimate / genes.se, np.minimum(genes.df, 1e6)
     active, effect, noise = told.active.clip(1e-9, 1 - 1e-9), told.effect * unit, told.noise * unit
     # The others explain a share of the noise. What they leave is as wide as the own fit allows.
@@ -71,10 +72,11 @@ def borrowed(fit: Fit, told: Forecast, unit: Floats, width: float) -> tuple[Post
 
 
 def _weights(if_quiet: Floats, if_active: Floats) -> tuple[Floats, Floats]:
-    """Both sets of mixing weights, by EM from the pseudo-counts."""
-    densities, split = np.vstack([if_quiet, if_active]), len(if_quiet)
-    counts = pseudo_counts = np.r_[_QUIET_PSEUDO_GENES, _ACTIVE_PSEUDO_GENES]
-    for _ in range(_STEPS):
-        weights = counts / np.repeat([counts[:split].sum(), counts[split:].sum()], [split, len(if_active)])
-        counts = weights * (densities @ (1 / (weights @ densities))) + pseudo_counts
-    return weights[:split], weights[split:]
+    """Both sets of mixing weights: the margins of one mixture over every pair of their components."""
+    densities = (if_quiet[:, None] + if_active).reshape(-1, if_quiet.shape[1])
+    densities = np.maximum(densities / densities.max(axis=0), 1e-20)
+    pseudo_counts = _PSEUDO_GENES.ravel()
+    weights = mixing_weights(
+        densities, np.ones(densities.shape[1]), pseudo_counts, pseudo_counts / pseudo_counts.sum()
+    )
+    return weights.reshape(_PSEUDO_GENES.shape).sum(axis=1), weights.reshape(_PSEUDO_GENES.shape).sum(axis=0)

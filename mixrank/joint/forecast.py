@@ -17,8 +17,8 @@ from mixrank.priors.mixing import mixing_weights
 
 DEPARTURE = 0.3
 """How far a large effect strays from its pattern, relative to its size. So no one comparison can dominate."""
-WILD_SHARE, WILD_SCALE = 0.05, 2.0
-"""Shared noise has heavy tails, as when one control is odd: in this share of genes it is this much wider."""
+WILD_SHARE, WILD_SCALE = 0.3, 2.0
+"""In this share of genes, shared noise is so much wider: one odd control would seem an effect everywhere."""
 _DIFFUSE = (1.5, 6.0)
 """The variances of effects that follow no pattern."""
 _NULL_PSEUDO_GENES = 10.0

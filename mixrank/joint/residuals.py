@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -64,12 +64,12 @@ class LinearFits:
     def _all_squares(self) -> Floats:
         return sum(map(_squares, self._effects), np.zeros(1))
 
-    def patterns(self, data: Sequence[Prepared | None]) -> NoisePatterns | None:
+    def patterns(self, data: Mapping[int, Prepared]) -> NoisePatterns | None:
         """Learn the patterns from residuals that the moderated variances in `data` have standardised."""
         blocks, dfs = [], []
         for one, first in zip(self._effects, self._firsts, strict=True):
             variance = np.full(len(one), np.nan)
-            if (own := data[first]) is not None and not (self.overlap and blocks):
+            if (own := data.get(first)) is not None and not (self.overlap and blocks):
                 variance[own.usable] = (own.plain.se / np.asarray(one.unscaled_se)[own.usable]) ** 2
             blocks.append(_standardised(one, variance, self._stride))
             share = blocks[-1].shape[1] / np.shape(one.residuals)[1]

@@ -4,15 +4,19 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from itertools import compress
 
 import numpy as np
 
 from mixrank.core.arrays import Floats
 from mixrank.core.effects import Effects
 from mixrank.core.errors import InputError
+from mixrank.core.steps import Step
 from mixrank.core.steps.joint import Borrowed, LeftAlone, VariancesShared
 from mixrank.core.workers import in_threads
+from mixrank.joint.alone import alone
 from mixrank.joint.borrowing import borrowed
+from mixrank.joint.faint import Faint
 from mixrank.joint.forecast import Forecast, forecast
 from mixrank.joint.noise import learn_noise, modelled, unknown_correlation
 from mixrank.joint.panel import Panel
@@ -56,49 +60,53 @@ def fit_together(effects: Mapping[str, Effects], correlation: Floats | None) -> 
     def fit_alone(j: int) -> Fit:
         related = linear.related_variance(j) if linear else None
         fit = replace(fit_model(each[j], Adaptive(related)), model=Adaptive())
-        return fit if related is None else replace(fit, steps=(*fit.steps, VariancesShared()))
+        return fit if related is None else _after(fit, VariancesShared())
 
     result = fit_each(names, fit_alone)
-    fits = result.fits
+    fits = {j: result.fits[name] for j, name in enumerate(names) if name in result.fits}
     if len(fits) < 2:
         return result
-    data = [fits[name].data if name in fits else None for name in names]
-    numbers = np.flatnonzero([name in fits for name in names])
-    panel = Panel.of({j: fits[names[j]].data for j in numbers}, linear.patterns(data) if linear else None)
+    data = {j: fit.data for j, fit in fits.items()}
+    panel = Panel.of(data, linear.patterns(data) if linear else None)
+    unchanged = np.ones(len(panel.z))
     if np.sum(panel.seen.sum(axis=1) > 1) < MIN_COMMON_GENES:
-        return replace(result, unchanged=np.ones(len(panel.z)))
+        return replace(result, unchanged=unchanged)
 
-    if correlation is None and _independent(each, linear):
-        correlation = np.eye(len(names))
-    learnt = correlation is None
-    design = (
-        unknown_correlation(panel.best_seen())
-        if correlation is None
-        else correlation[np.ix_(numbers, numbers)]
-    )
-    kept = modelled(design)
-    for j in numbers[~kept]:
-        fits[names[j]] = replace(fits[names[j]], steps=(*fits[names[j]].steps, LeftAlone()))
-    if kept.sum() < 2:
-        return replace(result, unchanged=np.ones(len(panel.z)))
-    panel, numbers, design = panel.of_columns(kept), numbers[kept], design[np.ix_(kept, kept)]
+    if correlation is not None:
+        design, source = correlation[np.ix_(list(fits), list(fits))], "design"
+    elif _independent(each, linear):
+        design, source = np.eye(len(fits)), ""
+    else:
+        design, source = unknown_correlation(panel.best_seen()), "data"
+    kept, done = modelled(design), {j: _after(fit, LeftAlone()) for j, fit in fits.items()}
+    if len(numbers := list(compress(fits, kept))) > 1:
+        panel, design = panel.of_columns(kept), design[np.ix_(kept, kept)]
+        joint, unchanged = _borrow([fits[j] for j in numbers], panel, design, source)
+        done.update(zip(numbers, joint, strict=True))
+    return Fits({names[j]: fit for j, fit in done.items()}, result.skipped, unchanged)
 
+
+def _borrow(fits: list[Fit], panel: Panel, design: Floats, source: str) -> tuple[list[Fit], Floats]:
     noise = learn_noise(panel.best_seen(), design, panel.chance)
     patterns = learn_patterns(panel.z[panel.seen.sum(axis=1) > 1], noise)
     fields, unchanged = forecast(panel, noise, patterns)
-    source = "data" if learnt else "design" if np.abs(design - np.eye(len(design))).max() > 0.01 else ""
+    faint = Faint.learn([fit.data for fit in fits], design)
 
-    def borrow(column: int) -> Fit:
-        fit = fits[names[numbers[column]]]
-        posterior, share, usable = None, 0.0, fit.data.usable
+    def borrow(j: int) -> Fit:
+        data, own = fits[j].data, alone(fits[j])
+        own = own._replace(posterior=faint.moved(own.posterior, data))
+        posterior, share = own.posterior, 0.0
         if fields is not None:
-            told = Forecast(*fields[:, column].compress(usable, axis=1).astype(float))
-            unit = panel.se[usable, column] / fit.data.genes.se
-            posterior, share = borrowed(fit, told, unit, noise.variances[column])
-        return replace(fit, borrowed=posterior, steps=(*fit.steps, Borrowed(len(numbers) - 1, share, source)))
+            told = Forecast(*fields[:, j].compress(data.usable, axis=1).astype(float))
+            unit = panel.se[data.usable, j] / data.genes.se
+            posterior, share = borrowed(data.genes, own, told, unit, noise.variances[j])
+        return _after(replace(fits[j], borrowed=posterior), Borrowed(len(fits) - 1, share, source))
 
-    joint = zip(numbers, in_threads(borrow, range(len(numbers)), "Borrowing"), strict=True)
-    return Fits(fits | {names[j]: fit for j, fit in joint}, result.skipped, unchanged)
+    return list(in_threads(borrow, range(len(fits)), "Borrowing")), unchanged
+
+
+def _after(fit: Fit, step: Step) -> Fit:
+    return replace(fit, steps=(*fit.steps, step))
 
 
 def _independent(effects: Sequence[Effects], linear: LinearFits | None) -> bool:
