@@ -18,7 +18,7 @@ check: lint tarball
 tarball:
 	rm -rf build/check && mkdir -p build/check
 	Rscript bootstrap.R
-	(cd build/check && R CMD build $(CURDIR)); status=$$?; rm -rf inst; exit $$status
+	(cd build/check && R CMD build $(CURDIR)); status=$$?; rm -rf inst/python; exit $$status
 
 # The help pages must be what roxygen2 writes. The core's R files call each other, so lintr sees them as one.
 lint: install

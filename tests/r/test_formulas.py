@@ -120,6 +120,7 @@ def test_labels_are_never_run(r):
     ("formula", "message"),
     [
         ("dose ~ condition", "left-hand side"),
+        ("~ " + " * ".join("abcdefghijklmnopqrst"), "thousands of terms"),
         ("~ condition + absent", "absent"),
         ("~ condition + sheet$batch", "columns alone"),
         ("~ condition + (dose | batch)", "one random effect"),

@@ -241,7 +241,7 @@ def test_deseq2_results_without_errors_are_ranked_from_a_statistic_of_one_coeffi
     assert_allclose(effects.se[clear], np.array(r("se"))[clear])
     assert_allclose(effects.df, 20, rtol=0.01)
     r("found$pvalue <- pf(found$stat, 2, 20, lower.tail = FALSE)")
-    with pytest.raises(InputError, match="single coefficient"):
+    with pytest.raises(InputError, match="several coefficients"):
         estimate_effects(r("found"))
 
 

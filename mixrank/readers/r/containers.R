@@ -114,27 +114,11 @@ extract_study <- function(container, layer, pseudobulk) {
     kind = if (cells || pseudobulk) "cells" else "study",
     values = extract_matrix(values),
     matrices = lapply(matrices, extract_matrix),
-    log_base = if (cells || pseudobulk) log_base(values, container$assays[["counts"]]),
     layer = names(container$assays)[chosen],
     n_layers = length(container$assays),
     design = extract_option(container[["design"]], axes$samples),
     group = container[["group"]]
   ))
-}
-
-# Bioconductor's logs are in base 2, but those converted from Seurat are natural. Undone in the right base, a
-# cell's logs are proportional to its counts.
-log_base <- function(logs, counts) {
-  if (is.null(logs) || is.null(counts) || ncol(counts) == 0L) {
-    return(2)
-  }
-  some <- seq_len(min(ncol(counts), 20L))
-  counts <- as.matrix(counts[, some, drop = FALSE])
-  cell <- which.max(colSums(counts))
-  seen <- which(counts[, cell] > 0)
-  ratios <- expm1(as.vector(logs[, cell])[seen]) / counts[seen, cell]
-  natural <- length(unique(counts[seen, cell])) > 1L && isTRUE(diff(range(ratios)) < 1e-4 * mean(ratios))
-  if (natural) exp(1) else 2
 }
 
 # The position of the assay asked for, or else of the first preferred one, or else 1.
@@ -158,7 +142,6 @@ extract_container <- function(x) {
   container <- open_container(x)
   c(extract_axes(container, container$assays[[1L]]), list(
     assays = lapply(container$assays, extract_matrix),
-    log_base = log_base(container$assays[["logcounts"]], container$assays[["counts"]]),
     embeddings = lapply(container[["embeddings"]], function(embedding) extract_matrix(as.matrix(embedding)))
   ))
 }

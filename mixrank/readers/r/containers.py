@@ -15,10 +15,14 @@ from mixrank.core.steps import Step
 from mixrank.core.steps.bioconductor import LengthsUsed
 from mixrank.core.study import Study
 from mixrank.design.samples import MAX_SPARSE_VALUES
+from mixrank.readers.cells.expression import ORIGIN
 from mixrank.readers.r.wire import scalar
 
 if TYPE_CHECKING:
     from anndata import AnnData
+
+_LOG_BASE = 2
+"""As is usual in Bioconductor. The values may still show another."""
 
 
 def study(parts: dict[str, Any], steps: tuple[Step, ...]) -> Study:
@@ -79,15 +83,18 @@ def cells(parts: dict[str, Any], steps: tuple[Step, ...]) -> AnnData:
             f"This object has {lost[0].replace('_', ' ')}, which summing within `sample` would lose. For "
             "several libraries of one subject pass `block=`; to sum them anyway, pass the counts alone."
         )
-    adata = _anndata(parts, parts["values"], logged=True)
-    adata.uns["mixrank_origin"] = {"name": f"the assay {scalar(parts['layer'])!r}", "steps": steps}
+    adata = _anndata(parts, parts["values"])
+    adata.uns[ORIGIN] = {"name": f"the assay {scalar(parts['layer'])!r}", "steps": steps, "base": _LOG_BASE}
     return adata
 
 
 def whole_anndata(parts: dict[str, Any]) -> AnnData:
     """Every assay and reduced dimension of a container."""
     (_, first), *others = parts["assays"].items()
-    adata = _anndata(parts, first, logged="logcounts" in parts["assays"])
+    adata = _anndata(parts, first)
+    if "logcounts" in parts["assays"]:
+        # scanpy's record speaks only of X.
+        adata.uns["log1p"], adata.uns[ORIGIN] = {"base": _LOG_BASE}, {"base": _LOG_BASE}
     # Newer anndata keeps X among the layers, so assigning them all at once would drop it.
     for name, values in others:
         adata.layers[name] = matrix(values).T
@@ -95,7 +102,7 @@ def whole_anndata(parts: dict[str, Any]) -> AnnData:
     return adata
 
 
-def _anndata(parts: dict[str, Any], values: dict[str, Any], *, logged: bool) -> AnnData:
+def _anndata(parts: dict[str, Any], values: dict[str, Any]) -> AnnData:
     from anndata import AnnData
 
     x = matrix(values).T
@@ -103,7 +110,7 @@ def _anndata(parts: dict[str, Any], values: dict[str, Any], *, logged: bool) -> 
     var = _axis(parts["genes"], parts["gene_names"], x.shape[1])
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", ".* names are not unique")
-        return AnnData(x, obs, var, uns={"log1p": {"base": scalar(parts["log_base"])}} if logged else None)
+        return AnnData(x, obs, var)
 
 
 def _axis(frame: pd.DataFrame, names: Any, length: int) -> pd.DataFrame:

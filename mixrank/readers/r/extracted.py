@@ -106,6 +106,9 @@ def _stored_comparison(parts: dict[str, Any], options: Options) -> Options:
 def _names_groups(options: Options) -> bool:
     """Whether the call compares groups, which a model matrix does not have."""
     several = options.get("contrasts")
-    contrasts: list[Any] = [options.get("contrast", ""), *(several.values() if isinstance(several, dict) else ())]
+    contrasts: list[Any] = [
+        options.get("contrast", ""),
+        *(several.values() if isinstance(several, dict) else ()),
+    ]
     by_levels = any(np.asarray(one).dtype.kind == "U" and np.ndim(one) == 1 for one in contrasts)
     return by_levels or bool(options.keys() & {"group", "groups", "reference", "case"})

@@ -10,22 +10,23 @@ extract_formula <- function(formula, samples = NULL) {
   if (any(c("$", "[[") %in% all.names(formula))) {
     refuse("The design ", text, " uses $ or [[. Name the samples' columns alone, as in ~ batch + condition.")
   }
-  parts <- split_block(formula, text)
-  formula <- parts$fixed
   # As in lm(), a name that is not a column may be a vector where the formula was written.
   nearby <- lapply(stats::setNames(nm = names), get0, envir = environment(formula))
   nearby <- Filter(function(value) is.atomic(value) && is.null(dim(value)) && length(value) > 1L, nearby)
   originals <- c(as.list(samples), nearby)
+  # Listing the terms of a long product takes R hours, so Python asks for them only once it has checked the text.
+  read <- function() {
+    parts <- split_block(formula, text)
+    list(text = sub("^~", "~ ", deparse1(parts$fixed)), names = all.vars(parts$fixed), block = parts$block)
+  }
   encode <- function(samples, at) {
+    fixed <- split_block(formula, text)$fixed
     withCallingHandlers(
-      extract_frame(model_rows(formula, restore_classes(samples, originals), restore_classes(at, originals))),
+      extract_frame(model_rows(fixed, restore_classes(samples, originals), restore_classes(at, originals))),
       error = function(condition) refuse("R cannot build the design ", text, ": ", conditionMessage(condition))
     )
   }
-  list(
-    formula = sub("^~", "~ ", deparse1(formula)), names = all.vars(formula), block = parts$block,
-    nearby = lapply(nearby, unname), encode = encode
-  )
+  list(text = text, names = names, nearby = lapply(nearby, unname), read = read, encode = encode)
 }
 
 # The formula without its (1 | subject), and the column that names the subjects.

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import copy
+import re
 from dataclasses import replace
 from typing import Any
 
@@ -12,6 +13,7 @@ import pandas as pd
 from mixrank.core.errors import InputError
 from mixrank.core.labels import find, listing
 from mixrank.core.study import Study
+from mixrank.design.formula import check_expansion
 from mixrank.readers.r.limma_fits import INTERCEPT, choose_coefficient, choose_coefficients
 from mixrank.readers.r.r_formula import RFormula, bind_formula
 from mixrank.readers.r.wire import scalar
@@ -42,8 +44,11 @@ def without_row_numbers(data: Any, options: Options) -> Options:
 
 def with_formula(data: Any, options: Options) -> tuple[Any, Options]:
     """Bind an R formula to the samples, which gain any vectors that it finds in its environment."""
-    # Beside a sheet, a vector could follow either its order or the matrix's.
-    formula = options["design"] | ({"nearby": {}} if "samples" in options else {})
+    text = scalar(options["design"]["text"])
+    check_expansion(re.sub(r"`[^`]*`", "name", text.removeprefix("~")), text)
+    formula = options["design"] | options["design"]["read"]()
+    if "samples" in options:  # Beside a sheet, a vector could follow either its order or the matrix's.
+        formula["nearby"] = {}
     if (block := scalar(formula["block"])) is not None:
         if not np.array_equal(options.get("block", block), block):
             raise InputError(f"The design has (1 | {block}), and `block` names other subjects. Give one.")

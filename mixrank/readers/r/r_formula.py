@@ -59,4 +59,4 @@ def bind_formula(
     variables = list(samples) if "." in names else [name for name in names if name in samples]
     # The column that names the replicates holds names, even where they look like numbers.
     kinds = {name: "O" if name == sample else samples[name].dtype.kind for name in variables}
-    return RFormula(scalar(formula["formula"]), kinds, formula["encode"]), samples
+    return RFormula(scalar(formula["text"]), kinds, formula["encode"]), samples

@@ -29,6 +29,14 @@ test_that("a result of format 1 is asked, plotted and reported", {
   expect_true(any(grepl(paste0(">", mixTop(old, 1)$symbol, "<"), page, fixed = TRUE)))
 })
 
+test_that("the prior of a result of format 1 can be passed back", {
+  old <- stored$noma$result[1:119, ]
+  again <- mixRank(as.data.frame(old)[c("effect", "se")], estimate = "effect", se = "se",
+    prior = S4Vectors::metadata(old)$prior
+  )
+  expect_equal(again$pm, old$pm, tolerance = 1e-3)
+})
+
 test_that("a later format is refused", {
   later <- stored$adaptive$result
   S4Vectors::metadata(later)$state$format_version <- 99L
