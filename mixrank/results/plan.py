@@ -41,6 +41,8 @@ class World(NamedTuple):
     truth: Floats
     genes: Observed
     """With their true standard errors, at the present size."""
+    overstated: Floats
+    """What a study would report for those, over what they are."""
 
 
 class Noise(NamedTuple):
@@ -132,9 +134,12 @@ def _simulate(ranking: Ranking, sizes: list[int], present: float, rng: np.random
     # Even quantiles in random order, so that few worlds still span what may happen.
     past_tilts, tilts, log_widths = (spread * rng.permutation(ndtri(_QUANTILES)) for _ in range(3))
     found = np.empty((WORLDS, len(sizes), 2))
-    for i, past_width in enumerate(_past_widths(fit.data.genes, spread, spread_df)):
-        world = _world(fit, Noise(past_width, past_tilts[i]), rng)
-        noise, luck = Noise(np.exp(log_widths[i] - spread**2 / 2), tilts[i]), rng.integers(2**63)
+    overstated = _overstatement(fit.data.genes)
+    pilot = replace(fit.data.genes, se=fit.data.genes.se / overstated)
+    for i, past_width in enumerate(_past_widths(pilot, spread, spread_df)):
+        world = _world(fit, pilot, overstated, Noise(past_width, past_tilts[i]), rng)
+        # A real study would have residuals to take some of its tilt out with, which these lack.
+        noise, luck = Noise(np.exp(log_widths[i] - spread**2 / 2), tilts[i] / 2), rng.integers(2**63)
         for j, size in enumerate(sizes):
             df = max(n_groups * size - 2, 1)
             # The same luck at every size: a row does not depend on which others were asked for.
@@ -144,17 +149,35 @@ def _simulate(ranking: Ranking, sizes: list[int], present: float, rng: np.random
     return found
 
 
+def _central_variance(genes: Observed) -> float:
+    """The variance of the z-scores, as their median tells it."""
+    median = np.median(np.abs(genes.estimate) / genes.se)
+    return max(float(median / stdtrit(np.median(genes.df), 0.75)) ** 2, 0.01)
+
+
+def _overstatement(genes: Observed) -> Floats:
+    """How many times too large each standard error is, as those of genes with a read or two are.
+
+    It shows in a band of standard errors whose z-scores vary far less than they should, and than the others'.
+    """
+    bands = np.array_split(np.argsort(genes.se), np.clip(len(genes) // 300, 1, 10))
+    variances = np.array([_central_variance(genes.take(band)) for band in bands])
+    factors = np.ones(len(genes))
+    for band, share in zip(bands, variances / min(variances.max(), 1), strict=True):
+        factors[band] = share**-0.5 if share < 0.5 else 1
+    return factors
+
+
 def _past_widths(genes: Observed, spread: float, spread_df: float) -> Floats:
     """For each world, the variance of this study's null z-scores.
 
     The variance of the central z-scores is part noise and part signal. The noise's log is t-distributed
-    between studies, and the signal's share may be of any order of magnitude.
+    between studies, and their ratio may be of any order of magnitude.
     """
-    central = (np.median(np.abs(genes.estimate) / genes.se) / stdtrit(np.median(genes.df), 0.75)) ** 2
-    share = 1 - np.geomspace(1e-3, 1, 400, endpoint=False)
-    widths = max(central, 0.01) * share
+    central = _central_variance(genes)
+    widths = central / (1 + np.geomspace(1e-3, 100 * max(central, 1), 1000))
     t = np.log(widths) / spread + spread / 2
-    log_density = -(spread_df + 1) / 2 * np.log1p(t**2 / spread_df) - np.log(share)
+    log_density = -(spread_df + 1) / 2 * np.log1p(t**2 / spread_df)
     cdf = np.cumsum(np.exp(log_density - log_density.max()))
     return np.interp(_QUANTILES, cdf / cdf[-1], widths)
 
@@ -165,9 +188,10 @@ def _refit(fit: Fit, genes: Observed, **changes: Any) -> Fit:
     return learn(fit.model, data) if PriorFitted() in fit.steps else Fit(fit.model, data, fit.prior)
 
 
-def _world(fit: Fit, noise: Noise, rng: np.random.Generator) -> World:
+def _world(fit: Fit, pilot: Observed, overstated: Floats, noise: Noise, rng: np.random.Generator) -> World:
     """Learn the prior from resampled genes, taking `noise` as known, and draw from their posteriors."""
-    genes = fit.data.genes.take(rng.integers(len(fit.data.genes), size=len(fit.data.genes)))
+    drawn = rng.integers(len(pilot), size=len(pilot))
+    genes = pilot.take(drawn)
     fit = _refit(fit, replace(genes, se=noise.on(genes.se)), null_spread=0.0, spread_df=1e6)
     chosen, copies = _stand_ins(genes)
     posterior = fit.posterior_at(fit.data.genes.take(chosen))
@@ -175,8 +199,11 @@ def _world(fit: Fit, noise: Noise, rng: np.random.Generator) -> World:
     component = np.minimum(passed, len(posterior.weights) - 1)
     truth = rng.normal(posterior.means[component, copies], posterior.sds[component, copies])
     truth[passed > component] = 0
-    genes = genes.take(chosen[copies])
-    return World(truth, replace(genes, se=genes.se / np.sqrt(_variance_ratio(genes.df, rng))))
+    rows = drawn[chosen[copies]]
+    genes = pilot.take(rows)
+    return World(
+        truth, replace(genes, se=genes.se / np.sqrt(_variance_ratio(genes.df, rng))), overstated[rows]
+    )
 
 
 def _stand_ins(genes: Observed) -> tuple[Ints, Ints]:
@@ -204,7 +231,7 @@ def _new_study(
         df = np.full(len(df), float(residual_df))
         variance, df = moderate(se**2 * _variance_ratio(df, rng), df, world.genes.mean)
         se = np.sqrt(variance)
-    return replace(world.genes, estimate=estimate, se=se, df=df)
+    return replace(world.genes, estimate=estimate, se=se * world.overstated, df=df)
 
 
 def _found(study: Ranking, truth: Floats) -> tuple[int, int]:

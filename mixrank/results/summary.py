@@ -3,8 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Hashable
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
@@ -147,6 +146,6 @@ def preview(ranking: Ranking, n: int = 10) -> pd.DataFrame:
     return top[[] if symbol is None else [symbol]].fillna("").assign(**texts)
 
 
-def symbol_column(ranking: Ranking) -> Hashable | None:
+def symbol_column(ranking: Ranking) -> Any:
     """The annotation that holds gene symbols, if its heading says so."""
     return next((name for name in ranking.table if re.search("symbol|gene.?name", str(name), re.I)), None)

@@ -77,6 +77,15 @@ def test_a_pilot_with_no_signal_cannot_rule_out_that_nothing_differs():
     assert plan.loc[10, "confident"] < 20
 
 
+def test_genes_whose_errors_are_overstated_do_not_spoil_the_plan():
+    """DESeq2 gives genes with one read a huge standard error, and an estimate that hardly varies."""
+    rng = np.random.default_rng(0)
+    estimate = rng.normal(rng.normal(size=2400) * (rng.random(2400) < 0.2), 0.3)
+    clean = mixrank.rank(Effects(estimate, np.full(2400, 0.3)))
+    padded = mixrank.rank(Effects(np.r_[estimate, rng.normal(0, 0.4, 600)], np.repeat([0.3, 3], [2400, 600])))
+    assert padded.plan([6], n=3)["hits"].item() > 0.8 * clean.plan([6], n=3)["hits"].item()
+
+
 def test_unequal_groups_count_by_their_precision():
     ranking = rank(mixrank.simulate(500, (3, 6), seed=1))
     pd.testing.assert_frame_equal(ranking.plan([10]), ranking.plan([10], n=4))
