@@ -1,4 +1,5 @@
-# Writes simulated studies, and what limma and edgeR make of them, for tests/inputs/matrix/test_reference.py.
+# Writes simulated studies, and what limma, edgeR and lme4 make of them, for
+# tests/inputs/matrix/test_reference.py.
 # Run from the repository's root: Rscript scripts/make_linear_reference.R [folder]
 
 suppressPackageStartupMessages(library(edgeR))
@@ -48,15 +49,42 @@ expected <- outer(rlnorm(genes, 4, 1.8), runif(n, 0.5, 2)) * 2^(change + batches
 counts <- named(matrix(rnbinom(genes * n, mu = expected, size = 15), genes))
 keep(counts, "counts")
 
-study <- DGEList(counts)
-study <- calcNormFactors(study[filterByExpr(study, group = samples$condition), , keep.lib.sizes = FALSE])
-keep(signif(study$samples[c("lib.size", "norm.factors")], 10), "edger_libraries")
+study <- calcNormFactors(DGEList(counts[rowSums(counts) >= 10, ]))
 design <- model.matrix(~ factor(batch) + condition, samples)
-glm <- glmFit(estimateDisp(study, design), design)
-voomed <- digest(lmFit(voom(study, design), design), 4)
-keep(cbind(signif(voomed, 6), edger_estimate = round(glm$coefficients[, 4] / log(2), 3)), "voom_batch")
-paired <- model.matrix(~ factor(pair) + condition, samples)
-keep(signif(digest(lmFit(voom(study, paired), paired), 10), 6)[1:100, ], "voom_paired")
+quasi <- glmQLFit(estimateDisp(study, design), design)
+tested <- glmQLFTest(quasi, 4)$table
+tested$t <- sign(tested$logFC) * sqrt(pmax(tested$F, 0))
+keep(signif(tested[c("logFC", "t")], 4), "edger_batch")
 
-versions <- c(R.version.string, paste("limma", packageVersion("limma")), paste("edgeR", packageVersion("edgeR")))
-writeLines(versions, file.path(folder, "versions.txt"))
+# Subjects with one to three samples. The arm differs between subjects, and the visit within them.
+visits <- c(3, 3, 2, 2, 1, 3, 3, 2, 2, 1)
+subject <- rep(seq_along(visits), visits)
+repeated <- data.frame(
+  subject = paste0("p", subject), arm = ifelse(subject > 5, "drug", "placebo"),
+  visit = ifelse(sequence(visits) > 1, "later", "first"), row.names = paste0("r", seq_along(subject))
+)
+keep(repeated, "repeated_samples")
+genes <- 150
+own <- matrix(rnorm(genes * length(visits)), genes)[, subject] * rlnorm(genes, 0, 0.4)
+logs <- round(8 + own + matrix(rnorm(genes * length(subject)), genes), 2)
+dimnames(logs) <- list(paste0("g", seq_len(genes)), rownames(repeated))
+keep(logs, "repeated_logs")
+design <- model.matrix(~ arm + visit, repeated)
+correlation <- duplicateCorrelation(logs, design, block = subject)$consensus.correlation
+fit <- lmFit(logs, design, block = subject, correlation = correlation)
+terms <- c(arm = "armplacebo", visit = "visitlater")
+mixed <- lapply(asplit(logs, 1), function(y) {
+  suppressMessages(lme4::lmer(y ~ arm + visit + (1 | subject), repeated))
+})
+for (name in names(terms)) {
+  shared <- cbind(digest(fit, terms[[name]])[, 1:2], correlation = signif(correlation, 8))
+  keep(shared, paste0("limma_block_", name))
+  keep(signif(t(sapply(mixed, function(one) {
+    found <- coef(summary(one))[terms[[name]], ]
+    c(estimate = found[[1]], se = found[[2]], ratio = lme4::getME(one, "theta")[[1]]^2)
+  })), 8), paste0("lme4_", name))
+}
+
+packages <- c("limma", "edgeR", "lme4")
+versions <- paste(packages, sapply(packages, function(name) format(packageVersion(name))))
+writeLines(c(R.version.string, versions), file.path(folder, "versions.txt"))

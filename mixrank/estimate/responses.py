@@ -37,6 +37,7 @@ class Response:
     """For each sample, its reads, or else its number of values."""
     offsets: Floats
     """For each sample, what is taken from its logs before any normalisation."""
+    n_missing: int
     suits_normalising: bool
     name: str
     units: str
@@ -66,6 +67,7 @@ def logs_response(study: Study, design: Design, scale: Scale) -> Response:
         sums,
         depths,
         np.zeros(len(logs)),
+        _count_missing(seen, fitted),
         suits,
         name,
         units,
@@ -121,6 +123,7 @@ def counts_response(study: Study, design: Design, normalize: bool | None) -> Res
         sums,
         depths,
         np.log2(sizes),
+        _count_missing(seen, fitted),
         kind == "normalised",
         "counts",
         "log2 fold change",
@@ -139,6 +142,10 @@ def _seen(values: NDArray, weights: Floats | None) -> Flags | None:
     """Which values are there and have a weight; None if all."""
     seen = np.isfinite(values) if weights is None else np.isfinite(values) & (weights > 0)
     return None if seen.all() else seen
+
+
+def _count_missing(seen: Flags | None, fitted: Flags) -> int:
+    return 0 if seen is None else int(np.count_nonzero(~seen & fitted))
 
 
 def _floor(logs: Floats) -> float | None:

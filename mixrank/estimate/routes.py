@@ -90,46 +90,32 @@ class _Twins:
 def _fit(
     study: Study, design: Design, response: Response, normalize: bool | None, sample_weights: bool | None
 ) -> EffectSet:
-    logs, genes = isinstance(response.source, Logs), np.flatnonzero(response.fitted)
+    genes = np.flatnonzero(response.fitted)
     if not len(genes):
         raise InputError("Every gene is set aside, so there is nothing to compare.")
-    many = len(genes) >= FEWEST_GENES
-    normalise: bool | None = response.suits_normalising
-    if logs and (normalize is not None or (normalise and many)):
-        normalise = normalize
-    elif logs:
-        normalise = False
+    logs, many = isinstance(response.source, Logs), len(genes) >= FEWEST_GENES
     weigh = many if sample_weights is None else sample_weights
+    normalise = normalize if logs else response.suits_normalising
+    if normalise is None and not (response.suits_normalising and many):
+        normalise = False
 
-    layout = _layout(design)
     pilot = genes[representative_genes(response.sums[genes], len(design.groups))]
     calibration = calibrate(
-        response.source, pilot, layout, response.offsets, normalise=normalise, weigh=weigh
+        response.source, pilot, _layout(design), response.offsets, normalise=normalise, weigh=weigh
     )
-    fits = fit_genes(calibration, genes)
-    detection = None
-    if logs and response.suits_normalising and not (normalize is False and sample_weights is False):
+    fits, detection = fit_genes(calibration, genes), None
+    as_given = normalize is False and sample_weights is False
+    if logs and response.suits_normalising and not as_given:
         detection = learn_detection(calibration.readings, design.groups)
     if detection:
         count_missing_values(fits, calibration, detection)
-    samples = sample_table(study, design, calibration, response.depths, judge=many)
 
-    steps = [*study.steps, *map(Note, study.notes)], list(response.steps)
-    if logs:
-        steps[1].append(
-            LogsFitted(
-                bool(calibration.offsets.any()),
-                float(np.ptp(calibration.offsets)),
-                response.source.weights is not None,
-            )
-        )
-    if n_missing := int(np.isnan(fits.values).sum() - len(samples) * (len(fits.mean) - len(genes))):
-        infinite = logs and bool(np.isinf(response.source.values).any())
-        steps[1].append(
-            ValuesMissing(n_missing, n_missing / (len(samples) * len(genes)), bool(detection), infinite)
-        )
-    steps[1].extend(_sample_steps(samples, design, calibration, weigh))
-    return _effect_set(study, design, response, calibration, fits, samples, *steps)
+    samples = sample_table(study, design, calibration, response.depths, judge=many)
+    steps = (
+        *_value_steps(response, calibration, bool(detection)),
+        *_sample_steps(samples, design, calibration, weigh),
+    )
+    return _effect_set(study, design, response, calibration, fits, samples, steps)
 
 
 def _layout(design: Design) -> Layout:
@@ -144,6 +130,17 @@ def _layout(design: Design) -> Layout:
     return Layout(matrix, contrasts, design.groups, linear_model(matrix, contrasts, subjects))
 
 
+def _value_steps(response: Response, calibration: Calibration, low_go_missing: bool) -> list[Step]:
+    source, offsets, steps = response.source, calibration.offsets, list(response.steps)
+    if isinstance(source, Logs):
+        steps.append(LogsFitted(bool(offsets.any()), float(np.ptp(offsets)), source.weights is not None))
+    if response.n_missing:
+        share = response.n_missing / (len(offsets) * int(response.fitted.sum()))
+        infinite = isinstance(source, Logs) and bool(np.isinf(source.values).any())
+        steps.append(ValuesMissing(response.n_missing, share, low_go_missing, infinite))
+    return steps
+
+
 def _sample_steps(
     samples: pd.DataFrame, design: Design, calibration: Calibration, weighed: bool
 ) -> list[Step]:
@@ -155,7 +152,9 @@ def _sample_steps(
         steps.append(
             SamplesWeighted(float(1 / calibration.variances.max()), float(1 / calibration.variances.min()))
         )
-    if flagged := [(str(name), flag) for name, flag in samples["flag"].items() if flag]:
+    if flagged := [
+        (str(name), flag) for name, flag in zip(samples.index, samples["flag"].tolist(), strict=True) if flag
+    ]:
         steps.append(SamplesFlagged(tuple(flagged[:_NAMED_SAMPLES]), len(flagged), weighed))
     return steps
 
@@ -167,11 +166,10 @@ def _effect_set(
     calibration: Calibration,
     fits: GeneFits,
     samples: pd.DataFrame,
-    before: list[Step],
-    after: list[Step],
+    steps: tuple[Step, ...],
 ) -> EffectSet:
     residuals, values = read_only(fits.residuals.T), read_only(fits.values.T)
-    given = np.full(len(fits.mean), "", dtype=object) if response.set_aside is None else response.set_aside
+    given = np.array("", dtype=object) if response.set_aside is None else response.set_aside
     effects, skipped, made = {}, dict(design.skipped), []
     for row, (name, comparison) in enumerate(design.comparisons.items()):
         se = fits.sigma[row] * fits.unscaled_se[row]
@@ -206,7 +204,7 @@ def _effect_set(
                 comparison,
                 source=study.source or response.name,
                 units=(study.units or response.units) + f" per unit of {slope}" * bool(slope),
-                steps=(*before, *comparison.steps, *after),
+                steps=(*study.steps, *map(Note, study.notes), *comparison.steps, *steps),
             ),
             samples=samples,
             values=values,

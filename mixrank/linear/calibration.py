@@ -16,7 +16,7 @@ from mixrank.linear.readings import Logs, Readings, typical_weights
 from mixrank.linear.sample_variances import SampleVariances, sample_variances
 from mixrank.linear.strata import Strata, make_strata, subject_variance, with_spread
 
-_MOST_GENES, _FEWEST_GENES, _MOST_VALUES = 3000, 1000, 1_000_000
+_MOST_GENES, _FEWEST_GENES, _MOST_VALUES = 2000, 1000, 1_000_000
 _GOLDEN = (5**0.5 - 1) / 2
 
 
@@ -47,6 +47,10 @@ class Calibration:
     """Of the genes that all this was learnt from."""
 
     def solver(self, weights: Floats) -> Solver:
+        if weights.shape[1] == 1 and np.array_equal(
+            weights[:, 0] / self.variances, self.typical.weights[:, 0]
+        ):
+            return self.typical
         return _solver(self.typical.model, self.variances, self.subject_variance, weights)
 
     @property
@@ -108,7 +112,7 @@ def calibrate(
     solver = solver_for(readings.weights)
     if normalise is not False:
         anchored = readings.take(anchors)
-        shifts = commonest_effects(anchored, solver_for(anchored.weights))
+        shifts = commonest_effects(anchored, solver if anchored is readings else solver_for(anchored.weights))
         offsets = offsets + offsets_that_shift(layout.design, layout.contrasts, shifts)
         if normalise is None and are_slight(offsets, readings, solver):
             offsets = np.zeros(len(groups))
@@ -117,7 +121,7 @@ def calibrate(
 
     typical = solver_for(typical_weights(readings.weights))
     strata = make_strata(typical, groups * weigh, measured.caution if weigh else variances)
-    if len(strata.spent) > 1:
+    if model.has_subjects or not strata.are_balanced:
         strata = with_spread(strata, readings, solver)
     return Calibration(source, offsets, variances, measured, between, strata, typical, readings)
 

@@ -55,8 +55,8 @@ class Counts:
         )
         return replace(self, values=values, weights=weights, exposures=exposures)
 
-    def anchors(self) -> Ints | slice:
-        return slice(None)
+    def anchors(self) -> None:
+        return None
 
     def rough(self, offsets: Floats) -> Readings:
         """The readings around each gene's overall rate."""

@@ -16,9 +16,6 @@ from mixrank.linear.variances import moderate
 _ROUNDING = 1e-11
 """An effect or a residual SD below this share of a gene's values is rounding error."""
 
-_FITTED_ZERO = 0.3
-"""A count of zero with a residual below this, in log2, is among other zeros, and shows no noise."""
-
 
 @dataclass(frozen=True, eq=False)
 class GeneFits:
@@ -53,16 +50,15 @@ def fit_genes(calibration: Calibration, genes: Ints) -> GeneFits:
         solver = calibration.solver(readings.weights)
         estimates, left = solver.solve(readings.values)
         whitened = solver.whitened(left)
-        idle = None if readings.zeros is None else readings.zeros & (np.abs(left) < _FITTED_ZERO)
-        variance, df[:, at] = strata.blend(*strata.squares(whitened, solver, idle))
+        variance, df[:, at] = strata.blend(*strata.squares(whitened, solver, readings.idle(left)))
         shown[:, at], mean[at] = part.shown(offsets, readings)
 
         # A constant gene must come out as exactly that, or its t statistic is a ratio of two rounding errors.
         noise = _ROUNDING * (np.abs(mean[at]) + np.abs(readings.values[0]) + np.abs(readings.values[-1]))
         noise *= np.sqrt(solver.weights.max(axis=0))
-        estimates[np.abs(estimates) < noise * solver.unscaled_se] = 0
-        exact = np.flatnonzero(variance.max(axis=0) < noise**2)
-        variance[:, exact] = whitened[:, exact] = 0
+        if len(exact := np.flatnonzero(variance.max(axis=0) < noise**2)):
+            variance[:, exact] = whitened[:, exact] = 0
+            estimates[np.abs(estimates) < noise * solver.unscaled_se] = 0
         estimate[:, at], unscaled_se[:, at], residuals[:, at] = estimates, solver.unscaled_se, whitened
         sigma[:, at] = np.sqrt(variance)
 

@@ -9,7 +9,7 @@ from mixrank.linear.least_squares import Solver, reciprocal
 from mixrank.linear.readings import Readings, typical_weights, weighted_sum
 
 _PRIOR_DF = 4.0
-_STEPS = 12
+_STEPS = 8
 _SLIGHT = 0.1
 """In log2, 7%: less than loading or labelling is ever trusted to."""
 _ALIGNED = 0.25
@@ -49,9 +49,10 @@ def commonest_effects(readings: Readings, solver: Solver) -> Floats:
         kernel = distances * distances
         kernel *= precision
         kernel *= -0.5 / spread ** max(1 - 2 * step / _STEPS, 0)
-        kernel = np.exp(kernel.clip(-50), out=kernel)
+        kernel = np.exp(np.maximum(kernel, -50, out=kernel), out=kernel)
         kernel *= precision
-        centres[:, 0] += np.einsum("kg,kg->k", kernel, distances) * reciprocal(kernel.sum(axis=1))
+        # On normal errors, a plain step goes only half of the way.
+        centres[:, 0] += 1.5 * np.einsum("kg,kg->k", kernel, distances) * reciprocal(kernel.sum(axis=1))
     return centres[:, 0]
 
 

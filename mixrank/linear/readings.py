@@ -14,6 +14,9 @@ from mixrank.linear.least_squares import Solver, reciprocal
 _CHUNK = 1 << 15
 """Values handled at a time: few enough that a dozen such arrays stay in the processor's cache."""
 
+_FITTED_ZERO = 0.3
+"""A count of zero with a residual below this, in log2, is among other zeros, and shows no noise."""
+
 _ABOVE_FLOOR, _FEWEST_ANCHORS = 2.0, 50
 
 SolverFor = Callable[[Floats], Solver]
@@ -30,10 +33,17 @@ class Readings(NamedTuple):
     zeros: Flags | None = None
     """For counts, which are zero."""
 
-    def take(self, genes: Ints | slice) -> Readings:
+    def take(self, genes: Ints | None) -> Readings:
+        """Some genes, or else all."""
+        if genes is None:
+            return self
         return Readings(
             self.values[:, genes], self.weights[:, genes] if self.weights.shape[1] > 1 else self.weights
         )
+
+    def idle(self, residuals: Floats) -> Flags | None:
+        """The values that give no degree of freedom (after Lun and Smyth 2017)."""
+        return None if self.zeros is None else self.zeros & (np.abs(residuals) < _FITTED_ZERO)
 
     def means(self) -> Floats:
         """Each gene's weighted mean."""
@@ -53,12 +63,12 @@ class Logs:
         weights = None if self.weights is None else columns(self.weights, genes)
         return replace(self, values=columns(self.values, genes), weights=weights)
 
-    def anchors(self) -> Ints | slice:
-        """The genes that show a sample's offset in full."""
+    def anchors(self) -> Ints | None:
+        """The genes that show a sample's offset in full; None for all."""
         if self.floor is None:
-            return slice(None)
+            return None
         clear = np.flatnonzero(np.fmin.reduce(self.values) > self.floor + _ABOVE_FLOOR)
-        return clear if len(clear) >= _FEWEST_ANCHORS else slice(None)
+        return clear if len(clear) >= _FEWEST_ANCHORS else None
 
     def rough(self, offsets: Floats) -> Readings:
         """The readings, as far as they are known without a design."""

@@ -63,12 +63,14 @@ def sample_variances(
 
     typical = group_medians(free, groups)
     above = free - typical.clip(0)[groups]
-    chance = _chance_spread(readings, model, free, subject_variance) / expected.clip(0.5)
+    chance = 0.0
+    if above.max() > _LEAST:
+        chance = _chance_spread(readings, model, free, subject_variance)
     # Where many samples stand out, they are a part of the population, and no fault to be weighted away.
     fence = (
         _FENCE * np.quantile(above, 0.75, method="lower") * np.sqrt(len(free) / (len(free) + _FENCE_SAMPLES))
     )
-    limit = np.maximum(chance, fence).clip(_LEAST, _LARGEST)
+    limit = np.maximum(chance / expected.clip(0.5), fence).clip(_LEAST, _LARGEST)
     excess = above.clip(limit) - limit**2 / above.clip(limit)
     solver = Solver(model, readings.weights * np.exp(-above.clip(0))[:, None], subject_variance)
     misplaced = lookalikes(readings, solver, groups, above)

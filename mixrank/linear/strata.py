@@ -18,7 +18,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
-from scipy.special import digamma, polygamma
+from scipy.special import digamma
 
 from mixrank.core.arrays import Flags, Floats, Ints
 from mixrank.linear.basis import LinearModel, compact, membership
@@ -27,6 +27,8 @@ from mixrank.linear.readings import Readings, typical_weights
 
 _FEWEST_DF = 0.5
 _LARGEST_RATIO = 1e4
+_LARGEST_SPREAD = 10.0
+"""What one gene can count for."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,6 +45,14 @@ class Strata:
     lacks_subjects: Flags
     """The contrasts that compare subjects, though no two subjects are left to show how those differ."""
     spread: float = 0.0
+
+    @property
+    def are_balanced(self) -> bool:
+        """Whether every contrast draws on the strata much as the pooled variance does."""
+        pooled = self.typical_df[:, 0] / self.typical_df.sum()
+        return isinstance(self.shares, np.ndarray) and bool(
+            np.abs(self.shares - pooled).sum(axis=1).max() < 0.15
+        )
 
     def squares(self, whitened: Floats, solver: Solver, idle: Flags | None = None) -> tuple[Floats, Floats]:
         """Strata x genes: sums of squares, and their degrees of freedom. `idle` values give none."""
@@ -62,11 +72,17 @@ class Strata:
         df = np.where(df.sum(axis=0) > 1e-6, df, counts)
         return squares * self.caution, df * (total_df * reciprocal(df.sum(axis=0)))
 
+    def measure(self, readings: Readings, solver: Solver) -> tuple[Floats, Floats]:
+        """Fit the readings, and return `squares`."""
+        residuals = solver.solve(readings.values).residuals
+        squares, df = self.squares(solver.whitened(residuals), solver, readings.idle(residuals))
+        return squares, np.broadcast_to(df, squares.shape)
+
     def blend(self, squares: Floats, df: Floats) -> tuple[Floats, Floats]:
         """Each contrast's residual variance and degrees of freedom; one row if they are the same for all."""
         if not self.spread:
             total = df.sum(axis=0, keepdims=True)
-            return squares.sum(axis=0) * reciprocal(total), total
+            return squares.sum(axis=0, keepdims=True) * reciprocal(total), total
         shares, spread = self.shares, self.spread
         damping = 1 / (2 + spread * df)
         squares, trust = squares * damping, df * damping
@@ -103,22 +119,26 @@ def make_strata(typical: Solver, groups: Ints, caution: Floats) -> Strata:
 
 def with_spread(strata: Strata, readings: Readings, solver: Solver) -> Strata:
     """Learn how far the genes depart from equal strata, beyond what chance gives."""
-    whitened = solver.whitened(solver.solve(readings.values).residuals)
-    logs, known = _log_variances(*strata.squares(whitened, solver), strata.typical_df)
-    known &= known.sum(axis=0) > 1
-    if known.any(axis=1).sum() < 2:
-        # What cannot be measured is taken to differ widely, which leaves each contrast to its own strata.
-        return replace(strata, spread=float(solver.model.has_subjects))
-    per_gene, per_stratum = reciprocal(known.sum(axis=0)), reciprocal(known.sum(axis=1))
-    logs = (logs - (logs * known).sum(axis=0) * per_gene) * known
-    levels = logs.sum(axis=1) * per_stratum
-    logs = (logs - levels[:, None]) * known
-    chance = polygamma(1, strata.typical_df[:, 0].clip(_FEWEST_DF) / 2) @ (known @ (1 - per_gene))
-    spread = max(((logs**2).sum() - chance) / (known @ (1 - per_gene)).sum(), 0)
+    squares, df = strata.measure(readings, solver)
     if solver.model.has_subjects and not solver.subject_variance:
         # Subjects' means that vary less than chance allows must not shrink the errors within subjects.
-        strata = replace(strata, caution=np.exp((levels[-1] - levels).clip(0))[:, None])
-    return replace(strata, spread=float(spread))
+        caution = np.exp(np.maximum(-_log_ratio(squares, df), 0))
+        strata = replace(strata, caution=np.append(np.full(len(df) - 1, caution), 1)[:, None])
+        squares = squares * strata.caution
+
+    # With equal strata, their shares of a gene's squares are Dirichlet, so the mean of `scatter` is known.
+    df = df * (df > _FEWEST_DF)
+    total, n_strata = df.sum(axis=0), np.count_nonzero(df, axis=0)
+    pooled = (squares * (df > 0)).sum(axis=0) * reciprocal(total)
+    if not (telling := (n_strata > 1) & (pooled > 1e-12 * pooled.mean())).any():
+        # What cannot be measured is taken to differ widely, which leaves each contrast to its own strata.
+        return replace(strata, spread=float(solver.model.has_subjects))
+    df, total, n_strata = df[:, telling], total[telling], n_strata[telling]
+    scatter = (df * (squares[:, telling] * reciprocal(df) / pooled[telling] - 1) ** 2).sum(axis=0)
+    damping = total / (total + 2)
+    per_spread = ((df + 2) * (1 - df / total) * (df > 0)).sum(axis=0) * damping**2
+    spreads = (scatter - 2 * (n_strata - 1) * damping) / per_spread
+    return replace(strata, spread=max(float(spreads.clip(max=_LARGEST_SPREAD).mean()), 0.0))
 
 
 def subject_variance(readings: Readings, model: LinearModel, start: float = 0.0) -> float:
@@ -129,22 +149,19 @@ def subject_variance(readings: Readings, model: LinearModel, start: float = 0.0)
     for _ in range(8):
         solver = Solver(model, readings.weights, variance)
         strata = make_strata(Solver(model, typical, variance), everyone, everyone)
-        whitened = solver.whitened(solver.solve(readings.values).residuals)
-        logs, known = _log_variances(*strata.squares(whitened, solver), strata.typical_df)
-        if not (both := known.all(axis=0)).any():
-            break
-        step = np.mean(logs[0, both] - logs[1, both])
+        step = _log_ratio(*strata.measure(readings, solver))
         variance = float(np.clip((1 + variance * size) * np.exp(step) - 1, 0, _LARGEST_RATIO) / size)
         if abs(step) < 0.01 or not variance:
             break
     return variance
 
 
-def _log_variances(squares: Floats, df: Floats, typical_df: Floats) -> tuple[Floats, Flags]:
-    """Unbiased logs of the mean squares, and which of them rest on about the typical degrees of freedom."""
-    known = (df > 0.8 * typical_df) & (typical_df > _FEWEST_DF) & (squares > 1e-12 * squares.sum(axis=0))
-    half = typical_df.clip(_FEWEST_DF) / 2
-    return np.log(np.where(known, squares * reciprocal(df), 1)) - (digamma(half) - np.log(half)), known
+def _log_ratio(squares: Floats, df: Floats) -> float:
+    """Of the variances between and within subjects, the mean over genes; zero if no gene has both."""
+    squares, df = (np.vstack([part[:-1].sum(axis=0), part[-1]]) for part in (squares, df))
+    known = ((df > _FEWEST_DF) & (squares > 1e-12 * squares.sum(axis=0))).all(axis=0)
+    logs = np.log(squares[:, known] / 2) - digamma(df[:, known] / 2)
+    return float(np.mean(logs[0] - logs[1])) if known.any() else 0.0
 
 
 def _with_rest(parts: Floats, total: Floats) -> Floats:
