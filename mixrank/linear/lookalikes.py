@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import numpy as np
+from scipy.special import stdtrit
 
 from mixrank.core.arrays import Flags, Floats, Ints
 from mixrank.linear.basis import membership
@@ -11,8 +12,8 @@ from mixrank.linear.normalisation import steadied
 from mixrank.linear.readings import Readings
 
 _MOST_SUSPECTS = 20
-_CLEAR = 3.0
-"""The two groups' other samples must lie this many of their SDs from the midpoint."""
+_CLEAR = 0.995
+"""The chance with which a sound sample must lie on its own side of the midpoint between two groups."""
 
 
 def lookalikes(readings: Readings, solver: Solver, groups: Ints, excess: Floats) -> dict[int, int]:
@@ -57,8 +58,9 @@ def _misplaced(positions: Floats, in_first: Flags) -> Ints:
         return nobody
     sides = _sides(positions, in_first, kept)
     typical = sides[kept].mean()
-    by_chance = 2 / np.sqrt(positions.shape[1])
-    if typical < _CLEAR * max(sides[kept].std(ddof=1), by_chance):
+    # Among independent genes a side errs by about 2 / sqrt(genes), however closely a few samples agree.
+    spread = max(sides[kept].std(ddof=1), 2 / np.sqrt(positions.shape[1]))
+    if typical < stdtrit(kept.sum() - 1, _CLEAR) * spread:
         return nobody
     return np.flatnonzero(~kept & (sides < -typical / 3))
 

@@ -27,6 +27,8 @@ from mixrank.linear.readings import Readings, typical_weights
 
 _FEWEST_DF = 0.5
 _LARGEST_RATIO = 1e4
+_UNRELATED = 1e8
+"""The spread at which one stratum says nothing of another."""
 _LARGEST_SPREAD = 10.0
 """What one gene can count for."""
 
@@ -53,6 +55,12 @@ class Strata:
         return isinstance(self.shares, np.ndarray) and bool(
             np.abs(self.shares - pooled).sum(axis=1).max() < 0.15
         )
+
+    @property
+    def are_paired(self) -> bool:
+        """With subjects, whether every contrast lies within them, so that their means are beside the point."""
+        within = self.shares @ (np.arange(len(self.spent)) == len(self.spent) - 1)
+        return bool(within.min() > 0.9 and self.typical_df[-1, 0] > _FEWEST_DF)
 
     def squares(self, whitened: Floats, solver: Solver, idle: Flags | None = None) -> tuple[Floats, Floats]:
         """Strata x genes: sums of squares, and their degrees of freedom. `idle` values give none."""
@@ -90,7 +98,7 @@ class Strata:
         base = (1 - spread * drawn) * reciprocal(trust.sum(axis=0))
         variance = spread * (shares @ squares) + base * squares.sum(axis=0)
         error = base * (1 - spread * drawn) + spread * (shares**2 @ (1 - spread * trust))
-        return variance, np.where(base > 0, 2 * reciprocal(error), 0)
+        return variance, np.where(trust.any(axis=0), 2 * reciprocal(error), 0)
 
 
 def make_strata(typical: Solver, groups: Ints, caution: Floats) -> Strata:
@@ -119,6 +127,8 @@ def make_strata(typical: Solver, groups: Ints, caution: Floats) -> Strata:
 
 def with_spread(strata: Strata, readings: Readings, solver: Solver) -> Strata:
     """Learn how far the genes depart from equal strata, beyond what chance gives."""
+    if solver.model.has_subjects and strata.are_paired:
+        return replace(strata, spread=_UNRELATED)
     squares, df = strata.measure(readings, solver)
     if solver.model.has_subjects and not solver.subject_variance:
         # Subjects' means that vary less than chance allows must not shrink the errors within subjects.

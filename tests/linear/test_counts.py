@@ -37,7 +37,8 @@ def test_a_shallow_group_gives_weak_genes_no_effect(draw, levels, fit, share_sig
 def test_two_groups_without_reads_do_not_differ_by_their_depth(draw, levels, fit):
     counts = draw(levels * np.repeat([1, 0.05, 1], 4))
     counts[0] = [0] * 8 + [500] * 4
-    assert abs(fit(counts, "aaaabbbbcccc").estimate[0]) < 0.2
+    effects = fit(counts, "aaaabbbbcccc")
+    assert abs(effects.estimate[0]) < 0.5 * effects.unscaled_se[0]
 
 
 def test_a_gene_that_is_off_in_one_group_leads_and_its_zeros_give_no_freedom(draw, levels):

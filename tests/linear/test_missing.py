@@ -46,7 +46,7 @@ def test_chance_gaps_beside_censoring_do_not_pass_for_low_values(rng, logs, cens
     values = censor(np.where(rng.random((3000, 6)) < 0.2, np.nan, logs(6)))
     table = mixrank.rank(values, list("aaabbb"), reference="a").table
     assert (table["svalue"] < 0.05).sum() <= 1
-    assert table["effect"][table["mean"] > 12].abs().max() < 2.5
+    assert table["effect"][np.fmax.reduce(values, axis=1) > 12].abs().max() < 2.5
 
 
 def test_a_less_sensitive_group_gives_no_effects(logs, censor):

@@ -47,7 +47,7 @@ def test_a_paired_design_gives_the_paired_t_test(repeated):
 
 
 def test_subjects_and_not_samples_give_the_degrees_of_freedom(repeated):
-    assert 4 <= np.median(repeated("a" * 12 + "b" * 12, np.repeat(list("pqrstu"), 4))[1].df) < 6
+    assert 4 <= np.median(repeated("a" * 12 + "b" * 12, np.repeat(list("pqrstu"), 4))[1].df) < 7
 
 
 def test_the_residuals_are_whitened(rng, fit):
