@@ -8,14 +8,14 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import softmax
 
-from mixrank.core.arrays import Flags, Floats
+from mixrank.core.arrays import Flags, Floats, Ints
 from mixrank.core.workers import in_threads
 from mixrank.joint.components import LeftOut, Patterned, Unpatterned
 from mixrank.joint.noise import Noise
 from mixrank.joint.panel import Panel
 from mixrank.priors.mixing import mixing_weights
 
-DEPARTURE = 0.3
+DEPARTURE = 0.15
 """How far a large effect strays from its pattern, relative to its size. So no one comparison can dominate."""
 WILD_SHARE, WILD_SCALE = 0.3, 2.0
 """In this share of genes, shared noise is so much wider: one odd control would seem an effect everywhere."""
@@ -53,7 +53,7 @@ class _Mixture:
     diffuse: Floats
     patterns: list[tuple[Floats, Floats]]
 
-    def components(self, genes: slice) -> tuple[Floats, list[Unpatterned | Patterned]]:
+    def components(self, genes: Ints) -> tuple[Floats, list[Unpatterned | Patterned]]:
         """The variance that each z-score gains by its size, and the components."""
         z, loadings = self.panel.z[genes].astype(float, order="C"), self.noise.loadings
         strays = (DEPARTURE**2 + 1 / self.panel.df) * np.maximum(z**2 - 4, 0)
@@ -67,13 +67,13 @@ class _Mixture:
             *(Patterned(null, pattern.T * precision, variances) for pattern, variances in self.patterns),
         ]
 
-    def evidence(self, genes: slice, components: list[Unpatterned | Patterned]) -> tuple[Floats, ...]:
+    def evidence(self, genes: Ints, components: list[Unpatterned | Patterned]) -> tuple[Floats, ...]:
         """The parts of a multivariate t's log density: genes x components twice, and its power."""
         log_det = np.hstack([part.log_det for part in components])
         distance = np.hstack([part.distance for part in components])
         return log_det, distance, self.panel.df + self.panel.seen[genes].sum(axis=1, keepdims=True)
 
-    def likelihoods(self, genes: slice) -> Floats:
+    def likelihoods(self, genes: Ints) -> Floats:
         log_det, distance, power = self.evidence(genes, self.components(genes)[1])
         return softmax(-(log_det + power * np.log1p(distance / self.panel.df)) / 2, axis=1)
 
@@ -107,11 +107,11 @@ def forecast(panel: Panel, noise: Noise, patterns: list[Floats]) -> tuple[Floats
     fields, unchanged = np.empty((len(Forecast._fields), n, n_genes), np.float32), np.empty(n_genes)
     activity = mixture.activity()
 
-    def fill(genes: slice) -> None:
+    def fill(genes: Ints) -> None:
         told, unchanged[genes] = _forecast(mixture, np.log(weights), activity, genes)
         fields[:, :, genes] = np.array(told).mT
 
-    list(in_threads(fill, _chunks(n_genes, n), "Sharing"))
+    list(in_threads(fill, _chunks(np.arange(n_genes), n), "Sharing"))
     return fields, unchanged
 
 
@@ -119,16 +119,17 @@ def _variances(z: Floats, noise: Noise, pattern: Floats) -> Floats:
     """From what can just be told from noise, doubling in sd up to the strongest genes."""
     white = noise.whiten(pattern.T)
     lengths = np.linalg.norm(white, axis=1)
-    top = np.quantile(
-        np.abs(noise.whiten(z[:: 1 + len(z) // _MOST_GENES_TO_FIT]) @ white[0]) / lengths[0], 0.999
-    )
+    top = np.quantile(np.abs(z @ (noise.whiten(np.eye(len(pattern))) @ white[0])) / lengths[0], 0.999)
     return (2 ** np.arange(1, 1 + max(2, int(np.log2(max(top, 1))))) / lengths.max()) ** 2
 
 
 def _fitted(mixture: _Mixture) -> tuple[_Mixture, Floats]:
     """The components that at least one gene needs, and their weights."""
     n_genes, n = mixture.panel.z.shape
-    chunks = _chunks(n_genes, n, 1 + (n_genes - 1) // _MOST_GENES_TO_FIT)
+    # Every so many genes by strength, which does not depend on the order of the rows.
+    stride = 1 + (n_genes - 1) // _MOST_GENES_TO_FIT
+    order = np.argsort(np.einsum("gj,gj->g", mixture.panel.z, mixture.panel.z, dtype=float))
+    chunks = _chunks(np.sort(order[stride // 2 :: stride]), n)
     likelihoods = np.vstack(list(in_threads(mixture.likelihoods, chunks, "Learning patterns"))).T
     of_noise = np.array([1 - WILD_SHARE, WILD_SHARE])
     likelihoods = np.vstack([of_noise @ likelihoods[:2], likelihoods[2:]])
@@ -140,7 +141,7 @@ def _fitted(mixture: _Mixture) -> tuple[_Mixture, Floats]:
 
 
 def _forecast(
-    mixture: _Mixture, log_weights: Floats, activity: Floats, genes: slice
+    mixture: _Mixture, log_weights: Floats, activity: Floats, genes: Ints
 ) -> tuple[Forecast, Floats]:
     df, z = mixture.panel.df, mixture.panel.z[genes, None]
     strays, components = mixture.components(genes)
@@ -175,6 +176,5 @@ def _forecast(
     return Forecast(active, *moments, product - mean * shift), unchanged
 
 
-def _chunks(n_genes: int, n_comparisons: int, stride: int = 1) -> list[slice]:
-    size = stride * max(_CELLS_AT_ONCE // n_comparisons, 16)
-    return [slice(first, first + size, stride) for first in range(0, n_genes, size)]
+def _chunks(genes: Ints, n_comparisons: int) -> list[Ints]:
+    return np.array_split(genes, -(-len(genes) // max(_CELLS_AT_ONCE // n_comparisons, 16)))
