@@ -15,7 +15,7 @@ from mixrank.joint.noise import Noise
 from mixrank.joint.panel import Panel
 from mixrank.priors.mixing import mixing_weights
 
-DEPARTURE = 0.15
+DEPARTURE = 0.1
 """How far a large effect strays from its pattern, relative to its size. So no one comparison can dominate."""
 WILD_SHARE, WILD_SCALE = 0.3, 2.0
 """In this share of genes, shared noise is so much wider: one odd control would seem an effect everywhere."""

@@ -85,7 +85,8 @@ def anywhere(fits: Sequence[Fit], unchanged: Floats, signs: Sequence[int]) -> An
     where = sizes.argmax(axis=0)
     error = unchanged if len(signs) > 1 else np.ones(len(where))
     for fit, means in zip(fits, pm, strict=True):
-        error = np.minimum(error, wrong_sign(fit, np.where(means < 0, min(signs), max(signs))))
+        # As in Bonferroni's rule: otherwise every comparison's rare false alarms would add up here.
+        error = np.minimum(error, len(fits) * wrong_sign(fit, np.where(means < 0, min(signs), max(signs))))
     return Answer(sizes.max(axis=0), error, {"pm": pm[where, np.arange(len(where))], "comparison": where})
 
 

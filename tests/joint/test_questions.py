@@ -36,7 +36,7 @@ def test_shared_bounds_its_error_however_the_posteriors_depend(tissues, draws, a
 def test_anywhere_names_the_largest_effect(tissues):
     table, pm = tissues.anywhere().loc[tissues.genes], tissues.wide("pm")
     assert table["comparison"].tolist() == pm.abs().idxmax(axis=1).tolist()
-    assert (table["error_prob"] <= tissues.wide("lfsr").min(axis=1) + 0.05).all()
+    assert (table["error_prob"] <= 3 * tissues.wide("lfsr").min(axis=1) + 1e-3).all()
 
 
 def test_answers_are_ranked_and_leave_out_genes_that_cannot_have_one(tissues):
