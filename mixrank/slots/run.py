@@ -59,7 +59,7 @@ class Run:
         """With its genes named by a column of `var`; by default the one that the call named, if any."""
         if gene_symbols is None and (asked := self.record["params"].get("gene_symbols")) in self.var:
             gene_symbols = asked
-        return replace(self, var=named_genes(self.var, gene_symbols))
+        return replace(self, var=named_genes(self.var, gene_symbols).copy())
 
     @cached_property
     def rankings(self) -> Rankings:

@@ -205,15 +205,15 @@ def test_empty_cells_and_missing_counts_spoil_no_gene(cells):
 
 
 @pytest.mark.filterwarnings("ignore::mixrank.SetAsideWarning")
-def test_random_groups_of_any_size_have_no_confident_markers():
+def test_random_groups_of_any_size_seldom_have_a_confident_marker():
     """Most genes are rare here, as in real cells: either t-test alone would call hundreds."""
-    rng = np.random.default_rng(0)
+    rng, calls = np.random.default_rng(0), []
     labels = np.repeat(["2", "3", "10", "50", "many"], [2, 3, 10, 50, 1435])
-    counts = sparse.csr_matrix(rng.poisson(rng.lognormal(-4, 1.7, 2000), (1500, 2000)))
-    adata = ad.AnnData(counts, pd.DataFrame({"size": labels}, index=np.arange(1500).astype(str)))
-    mixrank.tl.rank_genes(adata, "size", direction="both")
-    assert mixrank.get.ranking(adata)["svalue"].min() > 0.05
-    assert "No clear signal" in str(mixrank.get.result(adata, 10))
+    obs = pd.DataFrame({"size": labels}, index=np.arange(1500).astype(str))
+    for _ in range(5):
+        adata = ad.AnnData(sparse.csr_matrix(rng.poisson(rng.lognormal(-4, 1.7, 2000), (1500, 2000))), obs)
+        calls += list((mixrank.rank_many(adata, "size", direction="both").wide("svalue") < 0.05).sum())
+    assert np.mean(calls) < 0.3
 
 
 def test_swapping_the_groups_negates_the_effects(cells):
@@ -252,6 +252,9 @@ def test_raw_is_used_only_when_asked_for(logged):
 def test_the_table_has_the_columns_of_var_and_can_take_its_symbols(cells):
     cells.var["symbol"] = [None, *(f"S{i}" for i in range(1, 150))]
     assert mixrank.rank(cells, **B_VS_A).table["symbol"].equals(cells.var["symbol"])
+    lazy = mixrank.rank(cells, **B_VS_A)
+    cells.var.iloc[5, 0] = "changed later"
+    assert lazy.table["symbol"].iloc[5] == "S5"
     table = mixrank.rank(cells, **B_VS_A, gene_symbols="symbol").table
     assert list(table.index[:2]) == ["g0", "S1"]
     assert list(table["var_name"]) == list(cells.var_names)

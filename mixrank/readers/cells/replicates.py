@@ -31,7 +31,7 @@ def read(adata: AnnData, request: Request, *, annotate: bool = True) -> Markers 
     """With `annotate`, the columns of `var` go along."""
     expression = choose_expression(adata, request.layer, request.use_raw)
     var = named_genes(expression.var, request.gene_symbols)
-    var = var if annotate else var[[]]
+    var = var.copy() if annotate else var[[]]
     steps = tuple(adata.uns.get(ORIGIN, {}).get("steps", ()))
     if request.sample is not None:
         return Pseudobulk(adata, request, expression, var, steps)
