@@ -80,8 +80,8 @@ def rank_genes(
     contrasts, coef
         In place of `groupby`: contrasts of `design` by name, or one of its coefficients.
     min_cells
-        With `sample`, sums of fewer cells than this are left out; 10 by default. So are smaller
-        groups from what "each" compares with.
+        With `sample`, sums of fewer cells than this are left out. By default that is 10, or 3 in a
+        group with fewer than three sums of 10. "each" does not compare with smaller groups.
     layer, use_raw
         The matrix to read, if not `X`. Unlike scanpy, mixrank reads `.raw` only when asked to.
     scale

@@ -107,6 +107,15 @@ def test_sums_of_few_cells_are_left_out_and_named(cells):
     assert mixrank.estimate_effects(few, **BY_DONOR, min_cells=4).comparison.n_case == 6
 
 
+def test_a_rare_cell_type_keeps_its_small_sums_unless_told_otherwise(cells):
+    keys = ["donor", "condition", "type"]
+    rare = cells[(cells.obs["type"] != "B") | (cells.obs.groupby(keys, observed=True).cumcount() < 4)]
+    ranking = mixrank.rank_many(rare, **BY_DONOR, within="type")["B"]
+    assert set(ranking.top(8).index) < {f"g{i}" for i in range(20, 30)}
+    assert "kept those of 3 or more" in str(ranking)
+    assert "B" in mixrank.rank_many(rare, **BY_DONOR, within="type", min_cells=10).skipped
+
+
 def test_each_cell_type_in_one_call(cells):
     mixrank.tl.rank_genes(
         cells, "condition", reference="untouched", sample="donor", within="type", joint=False

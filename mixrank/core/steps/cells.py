@@ -154,15 +154,24 @@ class AgainstEachGroup(Step):
 class CellsSummed(Step):
     by: str
     min_cells: int
+    rare_min_cells: int
+    """What stood in for `min_cells` in groups with few sums of that size."""
     floored: bool
 
     def summary(self) -> str:
-        return f"Samples are the replicates: the cells' counts were summed by {self.by}."
+        return f"Samples are the replicates: the cells' counts were summed by {self.by}.{self._rare}"
 
     def methods(self) -> str:
         least = f", and sums of fewer than {self.min_cells} cells were left out" * (self.min_cells > 1)
         floor = " A gene's variance was moderated towards no less than the scatter among its cells implies."
-        return f"The cells' counts were summed by {self.by}{least}.{floor * self.floored}"
+        return f"The cells' counts were summed by {self.by}{least}.{self._rare}{floor * self.floored}"
+
+    @property
+    def _rare(self) -> str:
+        sentence = (
+            f" Groups with few sums of {self.min_cells} cells kept those of {self.rare_min_cells} or more."
+        )
+        return sentence * (self.rare_min_cells < self.min_cells)
 
 
 @dataclass(frozen=True)

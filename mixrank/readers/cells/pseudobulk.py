@@ -34,6 +34,9 @@ if TYPE_CHECKING:
     from anndata import AnnData
 
 MIN_CELLS = 10
+RARE_MIN_CELLS = 3
+"""By default, in a group that has fewer than `_ENOUGH_SUMS` sums of `MIN_CELLS`."""
+_ENOUGH_SUMS = 3
 _MOST_LEVELS = 30
 """A number with more values than this is measured on each cell, and cannot split a donor's cells."""
 
@@ -72,8 +75,9 @@ class Pseudobulk:
         # Rows that are themselves bulk libraries, such as lanes, need no company.
         rows = request.replicates or kind_of_rows(profile, adata.n_obs, self._totals.any(axis=0).sum())
         self._of_cells = rows != "samples"
-        default = MIN_CELLS if self._of_cells else 1
-        self._min_cells = default if request.min_cells is None else int(request.min_cells)
+        defaults = (MIN_CELLS, RARE_MIN_CELLS) if self._of_cells else (1, 1)
+        given = request.min_cells
+        self._min_cells, self._rare_min_cells = defaults if given is None else (int(given), int(given))
 
     def study(self, pairs: list[Pair]) -> Study:
         """The sums that some comparisons with one reference need; all of them, if there is none.
@@ -97,10 +101,14 @@ class Pseudobulk:
             [" / ".join(map(str, labels)) for labels in sheet[self._keys].to_numpy(object)]
         )
 
-        kept = (sizes >= self._min_cells) & (counts > 0).any(axis=1)
+        large = pd.Series(sizes >= self._min_cells, sheet.index)
+        by = [sheet[name].to_numpy() for name in self._keys[1:]] or np.zeros(len(sheet))
+        rare = large.groupby(by).transform("sum").to_numpy() < _ENOUGH_SUMS
+        kept = (sizes >= np.where(rare, self._rare_min_cells, self._min_cells)) & (counts > 0).any(axis=1)
+        least = self._min_cells if large[kept].all() else self._rare_min_cells
         steps = [
             *self._steps,
-            CellsSummed(" and ".join(self._keys), self._min_cells, bool(pairs) and self._of_cells),
+            CellsSummed(" and ".join(self._keys), self._min_cells, least, bool(pairs) and self._of_cells),
         ]
         if not kept.all():
             steps.append(SmallSumsLeftOut(listing(sheet.index[~kept]), self._min_cells))
@@ -120,7 +128,7 @@ class Pseudobulk:
         assert sheet is not None
         strata = [None] * len(sheet) if request.within is None else sheet[request.within]
         counts = pd.Series(list(zip(strata, sheet[request.group], strict=True))).value_counts().to_dict()
-        enough = f"{self._min_cells} cells or more" if self._min_cells > 1 else "cells"
+        enough = f"{self._rare_min_cells} cells or more" if self._rare_min_cells > 1 else "cells"
         found = {}
         for pair in pairs:
             reference = pooled_name(pair.case) if isinstance(pair.reference, Others) else pair.reference
