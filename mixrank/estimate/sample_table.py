@@ -12,8 +12,8 @@ from mixrank.linear.calibration import Calibration
 from mixrank.linear.counts import Counts
 from mixrank.linear.sample_variances import group_medians
 
-_NOISY = 4.0
-"""Times the variance of its group's typical sample: twice the SD."""
+_NOISY = 3.0
+"""Times the variance of its group's typical sample, after shrinking."""
 _FEW_READS, _FEW_VALUES = 0.1, 0.5
 """Shares of what a typical sample has."""
 

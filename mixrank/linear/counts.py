@@ -27,7 +27,7 @@ _SLOPE_KNEE = 1 / np.log1p(1 / _BEND)
 _BIAS_KNEE = 1 / (2 - 2 * _BEND / _SLOPE_KNEE)
 _PRIOR_COUNT = 0.5
 """Added, at the mean depth, to the counts that are shown."""
-_LEAST_MEANS = 0.4, 2.0
+_LEAST_MEANS = 0.4, 5.0
 """Zeros do not show how tiny a mean is. So at the mean depth, a fitted one is no lower than a tenth of the
 typical count, held between these, unless the gene's overall mean is."""
 _PRIOR_DF = 4.0

@@ -12,9 +12,9 @@ from mixrank.linear.least_squares import Solver, reciprocal
 from mixrank.linear.lookalikes import lookalikes
 from mixrank.linear.readings import Readings, typical_weights, weighted_sum
 
-_LEAST = np.log(1.25)
-"""A smaller excess of variance is not worth a weight."""
-_CHANCE_SDS = 3.0
+_LEAST = np.log(2)
+"""Sound samples differ this much in variance, and a weight for less would gain little even if it were right."""
+_CHANCE_SDS = 3.5
 _FENCE, _FENCE_SAMPLES = 3.0, 10
 """In upper quartiles of the log excess; less with few samples, whose quartile one fault can move."""
 _MOST_SAMPLES = 40
@@ -26,8 +26,6 @@ class SampleVariances(NamedTuple):
 
     excess: Floats
     """Over that of a typical sample of its group; one for most."""
-    measured_excess: Floats
-    """The same, before it was shrunk."""
     of_group: Floats
     caution: Floats
     """The factor by which `of_group` is taken larger than it was measured."""
@@ -92,7 +90,7 @@ def sample_variances(
     measured = np.where(df > 0.1, measured, pooled)
     taken = np.maximum(measured, (2 * df * measured + pooled) / (2 * df + 1))
     of_group = taken[groups] / np.median(np.exp(excess) * taken[groups])
-    return SampleVariances(np.exp(excess), np.exp(above), of_group, (taken / measured)[groups], misplaced)
+    return SampleVariances(np.exp(excess), of_group, (taken / measured)[groups], misplaced)
 
 
 def group_medians(values: Floats, groups: Ints) -> Floats:
