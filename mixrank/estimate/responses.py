@@ -14,7 +14,7 @@ from mixrank.core.labels import listing
 from mixrank.core.options import Scale
 from mixrank.core.steps import Step
 from mixrank.core.steps.designing import UnitVariance
-from mixrank.core.steps.estimation import CountsFitted
+from mixrank.core.steps.estimation import CountsFitted, SizeKind
 from mixrank.core.study import Study
 from mixrank.design.build import Design
 from mixrank.design.scale import SD_UNITS, take_logs
@@ -104,7 +104,7 @@ def counts_response(study: Study, design: Design, normalize: bool | None) -> Res
         )
     lengths = study.lengths
     exposures = None if lengths is None else np.asarray(lengths, dtype=float).T
-    kind = "given" if given_sizes else "totals" if normalize is False else "normalised"
+    kind: SizeKind = "given" if given_sizes else "totals" if normalize is False else "normalised"
     if study.offsets is not None:
         offsets = np.asarray(study.offsets, dtype=float).T
         exposures, sizes = np.exp(offsets - offsets.mean(axis=0)), np.full(len(depths), depths.mean())

@@ -121,6 +121,8 @@ def calibrate(
 
     typical = solver_for(typical_weights(readings.weights))
     strata = make_strata(typical, groups * weigh, measured.caution if weigh else variances)
+    if weigh and measured.doubted.any():
+        strata = replace(strata, doubted=measured.doubted[:, None])
     if model.has_subjects or not strata.are_balanced:
         strata = with_spread(strata, readings, solver)
     return Calibration(source, offsets, variances, measured, between, strata, typical, readings)

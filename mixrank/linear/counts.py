@@ -49,11 +49,10 @@ class Counts:
     """That of a typical gene."""
 
     def take(self, genes: Ints | slice) -> Self:
-        values, weights, exposures = (
-            None if part is None else columns(part, genes)
-            for part in (self.values, self.weights, self.exposures)
+        weights, exposures = (
+            None if part is None else columns(part, genes) for part in (self.weights, self.exposures)
         )
-        return replace(self, values=values, weights=weights, exposures=exposures)
+        return replace(self, values=columns(self.values, genes), weights=weights, exposures=exposures)
 
     def anchors(self) -> None:
         return None
@@ -128,7 +127,7 @@ class Counts:
         return sizes if self.exposures is None else sizes * self.exposures
 
     def _rate(self, sizes: Floats) -> Floats:
-        seen = sizes.sum(axis=0) if self._seen is None else weighted_sum(sizes, self._seen)
+        seen = sizes.sum(axis=0) if self._seen is None else weighted_sum(sizes, self._seen.astype(float))
         return self._counts.sum(axis=0) / seen
 
     def _overall(self, offsets: Floats) -> Floats:

@@ -72,7 +72,7 @@ def count_missing_values(fits: GeneFits, calibration: Calibration, detection: De
     """Estimate again, in place, the effects of the genes that lack values. Their residuals stay."""
     measured = np.flatnonzero(fits.sigma[0] > 0)
     variance = moderate(fits.sigma[0, measured] ** 2, fits.df[0, measured], fits.mean[measured])[0]
-    lacking = np.isnan(fits.values).any(axis=0)[measured]
+    lacking = np.isnan(fits.values.sum(axis=0)[measured])
     typical = float(np.median(variance))
     genes, variance = measured[lacking], variance[lacking]
     for chunk in gene_chunks(calibration.typical.model.work, len(genes)):

@@ -10,6 +10,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from mixrank.core.arrays import Floats
 from mixrank.linear.basis import LinearModel
@@ -171,7 +172,7 @@ class Solver:
         return right
 
 
-def reciprocal(values: Floats) -> Floats:
+def reciprocal(values: NDArray) -> Floats:
     """One over each positive value, and zero for the others."""
     return 1 / np.where(values > 0, values, np.inf)
 

@@ -6,17 +6,18 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mixrank.core.arrays import Floats, Ints
-from mixrank.linear.basis import LinearModel
+from mixrank.core.arrays import Flags, Floats, Ints
+from mixrank.linear.basis import LinearModel, membership
 from mixrank.linear.least_squares import Solver, reciprocal
 from mixrank.linear.lookalikes import lookalikes
 from mixrank.linear.readings import Readings, typical_weights, weighted_sum
 
 _LEAST = np.log(2)
-"""Sound samples differ this much in variance, and a weight for less would gain little even if it were right."""
+"""Sound samples differ this much in variance, and a weight for less would gain little even if right."""
 _CHANCE_SDS = 3.5
 _FENCE, _FENCE_SAMPLES = 3.0, 10
 """In upper quartiles of the log excess; less with few samples, whose quartile one fault can move."""
+_DOUBTED = 20.0
 _MOST_SAMPLES = 40
 _LARGEST = np.log(1e4)
 
@@ -31,10 +32,12 @@ class SampleVariances(NamedTuple):
     """The factor by which `of_group` is taken larger than it was measured."""
     lookalikes: dict[int, int]
     """For a sample that lies with another group, that group."""
+    doubted: Flags
+    """Those of them whose error, though small in most genes, is the whole effect in the genes that matter."""
 
     @property
     def total(self) -> Floats:
-        return self.excess * self.of_group
+        return np.maximum(self.excess, _DOUBTED * self.doubted) * self.of_group
 
 
 def sample_variances(
@@ -73,14 +76,14 @@ def sample_variances(
     solver = Solver(model, readings.weights * np.exp(-above.clip(0))[:, None], subject_variance)
     misplaced = lookalikes(readings, solver, groups, above)
     # In a group of three, one sample too often lies with the other group by chance.
-    clear = [sample for sample in misplaced if np.count_nonzero(groups == groups[sample]) > 3]
-    excess[clear] = above[clear].clip(0)
+    doubted = np.isin(np.arange(len(groups)), list(misplaced)) & (np.bincount(groups)[groups] > 3)
+    excess[doubted] = above[doubted].clip(0)
     levels = typical if len(typical) > 1 else np.zeros(1)
-    df = np.ones(1)
+    df, members = np.ones(1), membership(groups)
     for _ in range(3 * (len(levels) > 1)):
         found, expected, gain = squares(excess + levels[groups])
-        df = np.bincount(groups, expected)
-        step = gain * _log_ratio(np.bincount(groups, found), df)
+        df = members @ expected
+        step = gain * _log_ratio(members @ found, df)
         levels = (levels + step).clip(-_LARGEST, _LARGEST)
         if np.ptp(step) < 0.05:
             break
@@ -90,7 +93,7 @@ def sample_variances(
     measured = np.where(df > 0.1, measured, pooled)
     taken = np.maximum(measured, (2 * df * measured + pooled) / (2 * df + 1))
     of_group = taken[groups] / np.median(np.exp(excess) * taken[groups])
-    return SampleVariances(np.exp(excess), of_group, (taken / measured)[groups], misplaced)
+    return SampleVariances(np.exp(excess), of_group, (taken / measured)[groups], misplaced, doubted)
 
 
 def group_medians(values: Floats, groups: Ints) -> Floats:

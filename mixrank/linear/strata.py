@@ -47,6 +47,8 @@ class Strata:
     lacks_subjects: Flags
     """The contrasts that compare subjects, though no two subjects are left to show how those differ."""
     spread: float = 0.0
+    doubted: Flags | None = None
+    """Samples x 1: those weighted so far down that their residuals give no degree of freedom."""
 
     @property
     def are_balanced(self) -> bool:
@@ -58,13 +60,15 @@ class Strata:
 
     @property
     def are_paired(self) -> bool:
-        """With subjects, whether every contrast lies within them, so that their means are beside the point."""
+        """With subjects, whether every contrast lies within them, so that their means do not matter."""
         within = self.shares @ (np.arange(len(self.spent)) == len(self.spent) - 1)
         return bool(within.min() > 0.9 and self.typical_df[-1, 0] > _FEWEST_DF)
 
     def squares(self, whitened: Floats, solver: Solver, idle: Flags | None = None) -> tuple[Floats, Floats]:
         """Strata x genes: sums of squares, and their degrees of freedom. `idle` values give none."""
         seen, total_df = solver.weights > 0, solver.df
+        if self.doubted is not None:
+            idle = self.doubted if idle is None else idle | self.doubted
         if idle is not None:
             total_df = total_df * (1 - (idle & seen).sum(axis=0) * reciprocal(seen.sum(axis=0)))
             seen = seen & ~idle
@@ -158,7 +162,7 @@ def subject_variance(readings: Readings, model: LinearModel, start: float = 0.0)
     size = typical.sum() / model.n_levels
     for _ in range(8):
         solver = Solver(model, readings.weights, variance)
-        strata = make_strata(Solver(model, typical, variance), everyone, everyone)
+        strata = make_strata(Solver(model, typical, variance), everyone, np.ones(len(everyone)))
         step = _log_ratio(*strata.measure(readings, solver))
         variance = float(np.clip((1 + variance * size) * np.exp(step) - 1, 0, _LARGEST_RATIO) / size)
         if abs(step) < 0.01 or not variance:

@@ -15,7 +15,7 @@ N = 72
 
 
 def textbook(values, design, contrasts, weights, shared):
-    """Estimates, unscaled errors, degrees of freedom and whitened sum of squares, by a generalised inverse."""
+    """Estimates, unscaled errors, df and whitened sum of squares, by a generalised inverse."""
     seen = weights > 0
     root = np.linalg.inv(np.linalg.cholesky(np.diag(1 / weights[seen]) + shared[np.ix_(seen, seen)]))
     x, y = root @ design[seen], root @ values[seen]

@@ -37,12 +37,14 @@ def test_a_noisy_sample_is_weighted_down_and_named(logs, fit, share_significant,
     ("really", "expected"),
     [("aaaabbba", {8: "looks like a"}), ("baaabbba", {1: "looks like b", 8: "looks like a"})],
 )
-def test_a_wrong_label_is_flagged_but_kept(rng, logs, fit, really, expected):
+def test_a_wrong_label_is_flagged_but_kept(rng, logs, fit, share_significant, really, expected):
     truth = rng.normal(0, 1, 3000) * (rng.random(3000) < 0.1)
     effects = fit(logs(8) + np.outer(truth, np.array(list(really)) == "b"), "aaaabbbb")
     assert flags(effects) == expected
     assert "".join(effects.samples["group"]) == "aaaabbbb"
-    assert 0 < effects.samples["weight"].iloc[7] < 0.8
+    assert 0 < effects.samples["weight"].iloc[7] < 0.1
+    assert np.polyfit(truth, effects.estimate, 1)[0] > 0.93
+    assert 0.035 < share_significant(effects, genes=truth == 0) < 0.07
 
 
 def test_a_failed_library_is_flagged_as_shallow(rng, logs, fit):

@@ -29,6 +29,8 @@ SMYTH_CORRELATION = Work(
     "expression in microarray experiments. Bioinformatics 21, 2067-2075.",
 )
 
+SizeKind = Literal["normalised", "totals", "given", "offsets"]
+
 _BY_MODE = "so that the commonest change among genes is none"
 
 
@@ -50,7 +52,7 @@ class LogsFitted(Step):
 
 @dataclass(frozen=True)
 class CountsFitted(Step):
-    sizes: Literal["normalised", "totals", "given", "offsets"]
+    sizes: SizeKind
     least_reads: int
     lengths: bool = False
     given_weights: bool = False
@@ -110,7 +112,7 @@ class SamplesFlagged(Step):
     def summary(self) -> str:
         named = ", ".join(f"{name} ({flag})" for name, flag in self.flags)
         more = f" and {self.n_flagged - len(self.flags):,} more" * (self.n_flagged > len(self.flags))
-        kept = "Noisy samples count for less, but none" if self.weighted else "None"
+        kept = "Samples were weighted, but none" if self.weighted else "No sample"
         these = "this sample" if self.n_flagged == 1 else "these samples"
         return f"Check {these}: {named}{more}. {kept} was dropped or relabelled."
 
