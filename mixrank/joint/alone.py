@@ -46,7 +46,7 @@ def alone(fit: Fit) -> Alone:
     noise = prior.weights @ prior.noise_factors
     noise += np.sqrt(prior.weights @ (prior.noise_factors - noise) ** 2)
     null_share = at(np.broadcast_to(prior.null @ prior.weights_at(points.mean), len(points)))
-    return Alone(posterior, at(log_marginals(prior, points)), null_share, float(noise))
+    return Alone(posterior, at(log_marginals(prior, points)), null_share.clip(1e-9, 1 - 1e-9), float(noise))
 
 
 def two_normals(null: Floats, weights: Floats, means: Floats, variances: Floats) -> Posterior:

@@ -71,7 +71,8 @@ class Faint:
         effect = self.effect * others * np.minimum(np.median(genes.se), _LARGEST_Z * genes.se)
         shift = (1 - firmer) * effect / np.maximum(1 - posterior.null, _LEAST_REAL)
         shift += (firmer - trust) * genes.estimate - firmer * self.noise * others * genes.se
-        return replace(posterior, means=posterior.means + shift)
+        # The shift is as uncertain as it is large, so that it makes no sign sure.
+        return replace(posterior, means=posterior.means + shift, sds=np.hypot(posterior.sds, shift))
 
 
 def _bounded(data: Prepared) -> Floats:

@@ -17,8 +17,11 @@ from mixrank.priors.mixing import mixing_weights
 
 DEPARTURE = 0.1
 """How far a large effect strays from its pattern, relative to its size. So no one comparison can dominate."""
-WILD_SHARE, WILD_SCALE = 0.3, 2.0
-"""In this share of genes, shared noise is so much wider: one odd control would seem an effect everywhere."""
+WILD_SHARES, WILD_SCALES = np.array([0.28, 0.02]), np.array([2.0, 4.0])
+"""In these shares of genes, noise that the design shares is so many times wider. Otherwise one odd control
+would seem an effect in every comparison."""
+_OF_NOISE = 1 + len(WILD_SHARES)
+"""The number of components that hold only noise."""
 _DIFFUSE = (1.5, 6.0)
 """The variances of effects that follow no pattern."""
 _NULL_PSEUDO_GENES = 10.0
@@ -31,10 +34,12 @@ _UNSEEN = 1e6
 
 
 class Forecast(NamedTuple):
-    """Each gene's z-score is an effect plus noise. The other comparisons leave the gene quiet or active."""
+    """Each gene's z-score is an effect plus noise. In the other comparisons it is quiet, restless or active."""
 
+    restless: Floats
+    """The probability that it changes there, but by no pattern."""
     active: Floats
-    """The probability that it is active."""
+    """The probability that it follows a pattern that includes this comparison."""
     effect: Floats
     """This and what follows are for an active gene."""
     effect_variance: Floats
@@ -50,6 +55,8 @@ class _Mixture:
     panel: Panel
     precision: Floats
     noise: Noise
+    wild: Floats
+    """The loadings of the noise that the design shares."""
     diffuse: Floats
     patterns: list[tuple[Floats, Floats]]
 
@@ -62,7 +69,7 @@ class _Mixture:
         null = Unpatterned(z, own, loadings)
         return strays, [
             null,
-            Unpatterned(z, own, WILD_SCALE * loadings) if loadings.size else null,
+            Patterned(null, np.broadcast_to(self.wild.T, (len(z), *self.wild.T.shape)), WILD_SCALES**2 - 1),
             *(Unpatterned(z, own, loadings, spread) for spread in self.diffuse),
             *(Patterned(null, pattern.T * precision, variances) for pattern, variances in self.patterns),
         ]
@@ -71,38 +78,42 @@ class _Mixture:
         """The parts of a multivariate t's log density: genes x components twice, and its power."""
         log_det = np.hstack([part.log_det for part in components])
         distance = np.hstack([part.distance for part in components])
-        return log_det, distance, self.panel.df + self.panel.seen[genes].sum(axis=1, keepdims=True)
+        return log_det, distance, self.panel.joint_df + self.panel.seen[genes].sum(axis=1, keepdims=True)
 
     def likelihoods(self, genes: Ints) -> Floats:
         log_det, distance, power = self.evidence(genes, self.components(genes)[1])
-        return softmax(-(log_det + power * np.log1p(distance / self.panel.df)) / 2, axis=1)
+        return softmax(-(log_det + power * np.log1p(distance / self.panel.joint_df)) / 2, axis=1)
 
     def keeping(self, kept: Flags) -> _Mixture:
-        """With only some of the components that follow the two of noise."""
+        """With only some of the components that follow those of noise."""
         diffuse, *rest = np.split(kept, np.cumsum([len(self.diffuse), *(len(v) for _, v in self.patterns)]))
         pairs = zip(self.patterns, rest, strict=False)
         patterns = [(pattern, variances[flags]) for (pattern, variances), flags in pairs if flags.any()]
         return replace(self, diffuse=self.diffuse[diffuse], patterns=patterns)
 
     def activity(self) -> Floats:
-        """Components x comparisons: 1 where the component gives that comparison an effect."""
+        """Components x comparisons: 1 where the component has a pattern that includes that comparison."""
         n = len(self.noise.own)
-        rows = [np.zeros((2, n)), np.ones((len(self.diffuse), n))]
+        rows = [np.zeros((_OF_NOISE + len(self.diffuse), n))]
         for pattern, variances in self.patterns:
             sizes = np.linalg.norm(pattern, axis=1)
             rows.append(np.tile(sizes > _LEAST_LOADING * sizes.max(), (len(variances), 1)))
         return np.vstack(rows)
 
 
-def forecast(panel: Panel, noise: Noise, patterns: list[Floats]) -> tuple[Floats | None, Floats]:
+def forecast(
+    panel: Panel, noise: Noise, wild: Floats, patterns: list[Floats]
+) -> tuple[Floats | None, Floats]:
     """The fields of `Forecast` x comparisons x genes, and each gene's probability of being only noise.
 
-    There is no forecast if the comparisons share nothing.
+    `wild` holds the loadings of the noise that the design shares. There is no forecast if
+    the comparisons share nothing.
     """
     n_genes, n = panel.z.shape
     scaled = [(pattern, _variances(panel.z, noise, pattern)) for pattern in patterns]
-    mixture, weights = _fitted(_Mixture(panel, panel.precision(), noise, np.array(_DIFFUSE), scaled))
-    if len(weights) == 2:
+    wild = wild if wild.size else np.zeros((n, 1))
+    mixture, weights = _fitted(_Mixture(panel, panel.precision(), noise, wild, np.array(_DIFFUSE), scaled))
+    if len(weights) == _OF_NOISE:
         return None, np.ones(n_genes)
     fields, unchanged = np.empty((len(Forecast._fields), n, n_genes), np.float32), np.empty(n_genes)
     activity = mixture.activity()
@@ -131,8 +142,8 @@ def _fitted(mixture: _Mixture) -> tuple[_Mixture, Floats]:
     order = np.argsort(np.einsum("gj,gj->g", mixture.panel.z, mixture.panel.z, dtype=float))
     chunks = _chunks(np.sort(order[stride // 2 :: stride]), n)
     likelihoods = np.vstack(list(in_threads(mixture.likelihoods, chunks, "Learning patterns"))).T
-    of_noise = np.array([1 - WILD_SHARE, WILD_SHARE])
-    likelihoods = np.vstack([of_noise @ likelihoods[:2], likelihoods[2:]])
+    of_noise = np.r_[1 - WILD_SHARES.sum(), WILD_SHARES]
+    likelihoods = np.vstack([of_noise @ likelihoods[:_OF_NOISE], likelihoods[_OF_NOISE:]])
     count, n_fitted = likelihoods.shape
     pseudo_counts = np.r_[_NULL_PSEUDO_GENES, np.full(count - 1, 1 / count)]
     weights = mixing_weights(likelihoods, np.ones(n_fitted), pseudo_counts, np.full(count, 1 / count))
@@ -143,11 +154,11 @@ def _fitted(mixture: _Mixture) -> tuple[_Mixture, Floats]:
 def _forecast(
     mixture: _Mixture, log_weights: Floats, activity: Floats, genes: Ints
 ) -> tuple[Forecast, Floats]:
-    df, z = mixture.panel.df, mixture.panel.z[genes, None]
+    df, z = mixture.panel.joint_df, mixture.panel.z[genes, None]
     strays, components = mixture.components(genes)
     log_det, distance, power = mixture.evidence(genes, components)
     log_prior = log_weights - log_det / 2
-    unchanged = softmax(log_prior - power / 2 * np.log1p(distance / df), axis=1)[:, :2].sum(axis=1)
+    unchanged = softmax(log_prior - power / 2 * np.log1p(distance / df), axis=1)[:, :_OF_NOISE].sum(axis=1)
 
     parts = zip(*(component.left_out() for component in components), strict=True)
     solved, precision, effect, variance, covariance = LeftOut(
@@ -157,7 +168,9 @@ def _forecast(
     # Leaving a comparison out takes its surprise from the distance, and its variance from the determinant.
     distance = np.maximum(distance[:, :, None] - solved * gap, 0)
     log_density = np.log(precision) + (power[:, :, None] - 1) * np.log1p(distance / df)
-    weights = (softmax(log_prior[:, :, None] - log_density / 2, axis=1) + 1e-30) * activity
+    weights = softmax(log_prior[:, :, None] - log_density / 2, axis=1) + 1e-30
+    restless = weights[:, _OF_NOISE : _OF_NOISE + len(mixture.diffuse)].sum(axis=1)
+    weights *= activity
     noise = z - gap - effect
     noise_square = 1 / precision - 2 * covariance + variance - strays[:, None] + noise**2
 
@@ -173,7 +186,7 @@ def _forecast(
         )
     )
     moments = mean, square - mean**2, shift, shift_square - shift**2
-    return Forecast(active, *moments, product - mean * shift), unchanged
+    return Forecast(restless, active, *moments, product - mean * shift), unchanged
 
 
 def _chunks(genes: Ints, n_comparisons: int) -> list[Ints]:

@@ -64,14 +64,13 @@ def modelled(correlation: Floats) -> Flags:
     return kept
 
 
-def learn_noise(z: Floats, design: Floats, chance: float) -> Noise:
+def learn_noise(z: Floats, expected: Noise, chance: float) -> Noise:
     """The covariance of the central z-scores, as far as chance can move it from the design's."""
-    expected = Noise.like(design)
     # The edge of the eigenvalues of a sample covariance (Marchenko and Pastur 1967), and a margin.
-    reach = (1 + chance * (np.sqrt(len(design)) + 0.5)) ** 2
+    reach = (1 + chance * (np.sqrt(len(expected.own)) + 0.5)) ** 2
     variances, axes = _central(expected.whiten(z))
     axes = expected.colour(axes.T)
-    covariance = design + (axes.T * (np.clip(variances, 1 / reach, reach) - 1)) @ axes
+    covariance = expected.matrix() + (axes.T * (np.clip(variances, 1 / reach, reach) - 1)) @ axes
     widen = np.maximum(np.diag(covariance), 1) / np.diag(covariance)
     return Noise.like(covariance * np.sqrt(np.outer(widen, widen)))
 

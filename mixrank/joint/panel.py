@@ -29,6 +29,8 @@ class Panel:
     seen: Flags
     df: float
     chance: float
+    independent: bool = False
+    """Whether each comparison has samples of its own."""
 
     @classmethod
     def of(cls, data: Mapping[int, Prepared], patterns: NoisePatterns | None) -> Panel:
@@ -47,6 +49,11 @@ class Panel:
             z[row, usable], ses[row, usable] = values.clip(-_LARGEST_Z, _LARGEST_Z), se
         df = np.median([np.median(np.minimum(data[j].genes.df, _MOST_DF)) for j in data])
         return cls(z.T, ses.T, seen.T, max(float(df), 2), patterns.chance if patterns else DEFAULT_CHANCE)
+
+    @property
+    def joint_df(self) -> float:
+        """Of a gene's variance in all comparisons at once. Moderation ties even separate estimates together."""
+        return self.df * (2 if self.independent else 1)
 
     def of_columns(self, kept: Flags) -> Panel:
         if kept.all():

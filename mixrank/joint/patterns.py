@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import numpy as np
+from scipy.special import chdtrc, softmax
 
 from mixrank.core.arrays import Floats
 from mixrank.joint.factors import common_factors
@@ -12,55 +13,62 @@ _MOST_FACTORS = 12
 _MOST_LINES = 8
 _LINES_UP_TO = 60
 """With more comparisons, a gene's factors are known well enough without."""
+_FEWEST_STRONG = 5
+_NULL_WIDTH = 1.15
+"""Real null z-scores have heavier tails than normal ones, so their variance is taken to be this."""
 
 
 def learn_patterns(z: Floats, noise: Noise) -> list[Floats]:
-    """Comparisons x factors loadings: of all common factors, and of each line that strong genes lie along."""
-    n_comparisons = z.shape[1]
-    z = np.arcsinh(z / 8) * 8
+    """Comparisons x factors loadings: of the common factors, of lines among them, and of "all alike"."""
+    n = z.shape[1]
+    alike = np.ones((n, 1))
+    z = 8 * np.arcsinh(z / 8)  # One huge z-score must not set a pattern.
     white = noise.whiten(z)
-    # The strongest genes tell the patterns best, but none may set one alone.
-    length = np.sum(white**2, axis=1)
-    excess = np.maximum(length - n_comparisons - np.sqrt(2 * n_comparisons), 0)
-    weights = excess / (excess + 2 * np.sqrt(2 * n_comparisons)) / (1 + excess / (25 * n_comparisons))
-    if weights.sum() < 5:
-        return []
+    weights = _strength(np.sum(white**2, axis=1), n)
+    if (total := weights.sum()) < _FEWEST_STRONG:
+        return [alike]
     strong = np.flatnonzero(weights)
-    z, white, weights = z[strong], white[strong], weights[strong]
-    moments = (z.T * weights) @ z / weights.sum()
-    floor = np.quantile(np.diag(moments) / noise.variances, 0.1).clip(1, 1.3) if n_comparisons > 2 else 1
-    signal = moments - floor * noise.matrix()
-    ratio = n_comparisons * np.sum(weights**2) / weights.sum() ** 2
-    least = np.mean(np.diag(moments)) * (np.sqrt(ratio) + ratio) * 1.2
-    loadings = common_factors(signal, min(_MOST_FACTORS, n_comparisons - 1), least, np.diag(signal).clip(0))
-    if not loadings.size:
-        return []
-
+    z, white, weights = z[strong], white[strong], weights[strong] / total
+    moments = (z.T * weights) @ z
+    # Genes that were chosen for their strength have more than the usual noise.
+    selection = np.quantile(np.diag(moments) / noise.variances, 0.1).clip(1, 1.3) if n > 2 else 1
+    signal = moments - selection * noise.matrix()
+    ratio = n * np.sum(weights**2)
+    by_chance = 1.2 * np.mean(np.diag(moments)) * (np.sqrt(ratio) + ratio)
+    loadings = common_factors(signal, min(_MOST_FACTORS, n - 1), by_chance, np.diag(signal).clip(0))
+    if not (count := loadings.shape[1]):
+        return [alike]
+    if count == 1 or n > _LINES_UP_TO:
+        return [loadings, alike]
     basis = np.linalg.qr(noise.whiten(loadings.T).T)[0]
-    scores = white @ basis
-    patterns = [loadings]
-    if loadings.shape[1] > 1 and n_comparisons <= _LINES_UP_TO:
-        lines = _lines(scores, weights, min(2 * loadings.shape[1] - 1, _MOST_LINES))
-        patterns += [line[:, None] for line in noise.colour(lines @ basis.T)]
-    return patterns
+    lines = _lines(white @ basis, weights, min(2 * count - 1, _MOST_LINES))
+    return [loadings, *noise.colour(lines @ basis.T)[:, :, None], alike]
+
+
+def _strength(lengths: Floats, n: int) -> Floats:
+    """A gene's say in the patterns, from its sum of `n` squared z-scores: none for noise, and bounded."""
+    spread = np.sqrt(2 * n)
+    excess = np.maximum(lengths - n - spread, 0)
+    as_strong = len(lengths) - np.argsort(np.argsort(lengths))
+    by_chance = len(lengths) * chdtrc(n, lengths / _NULL_WIDTH)
+    return np.maximum(1 - by_chance / as_strong, 0) * excess / (excess + 2 * spread) / (1 + excess / (25 * n))
 
 
 def _lines(scores: Floats, weights: Floats, count: int) -> Floats:
-    """Lines through the origin that the genes cluster around, as unit rows."""
-    lengths = np.sum(scores**2, axis=1)
+    """Lines through the origin that the genes cluster around, as unit rows: soft k-means for directions."""
+    lengths = np.sum(scores**2, axis=1) + 1e-9
     weights = weights * lengths / (lengths + 9) ** 2
-    candidates = np.argsort(-lengths, kind="stable")[:200]
-    candidates = scores[candidates] / np.sqrt(lengths[candidates, None])
+    strongest = np.argsort(-lengths, kind="stable")[:200]
+    candidates = scores[strongest] / np.sqrt(lengths[strongest, None])
+    # Start from the strong genes whose directions, one after another, best cover all others'.
     along = (candidates @ scores.T) ** 2
     chosen, best = [], np.zeros(len(scores))
     for _ in range(count):
-        chosen.append(np.argmax(np.maximum(along, best) ** 2 @ (weights / np.maximum(lengths, 1e-9))))
+        chosen.append(np.argmax(np.maximum(along, best) ** 2 @ (weights / lengths)))
         best = np.maximum(best, along[chosen[-1]])
     lines = candidates[chosen]
     for _ in range(15):
         along = lines @ scores.T
-        shares = np.exp((along**2 - np.max(along**2, axis=0)) / 2)
-        shares *= weights / shares.sum(axis=0)
-        lines = (shares * along) @ scores + 1e-9 * lines
+        lines = (softmax(along**2 / 2, axis=0) * weights * along) @ scores + 1e-12 * lines
         lines /= np.linalg.norm(lines, axis=1, keepdims=True)
     return lines

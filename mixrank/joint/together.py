@@ -18,7 +18,7 @@ from mixrank.joint.alone import alone
 from mixrank.joint.borrowing import borrowed
 from mixrank.joint.faint import Faint
 from mixrank.joint.forecast import Forecast, forecast
-from mixrank.joint.noise import learn_noise, modelled, unknown_correlation
+from mixrank.joint.noise import Noise, learn_noise, modelled, unknown_correlation
 from mixrank.joint.panel import Panel
 from mixrank.joint.patterns import learn_patterns
 from mixrank.joint.residuals import LinearFits
@@ -75,7 +75,7 @@ def fit_together(effects: Mapping[str, Effects], correlation: Floats | None) -> 
     if correlation is not None:
         design, source = correlation[np.ix_(list(fits), list(fits))], "design"
     elif _independent(each, linear):
-        design, source = np.eye(len(fits)), ""
+        design, source, panel = np.eye(len(fits)), "", replace(panel, independent=True)
     else:
         design, source = unknown_correlation(panel.best_seen()), "data"
     kept, done = modelled(design), {j: _after(fit, LeftAlone()) for j, fit in fits.items()}
@@ -87,9 +87,10 @@ def fit_together(effects: Mapping[str, Effects], correlation: Floats | None) -> 
 
 
 def _borrow(fits: list[Fit], panel: Panel, design: Floats, source: str) -> tuple[list[Fit], Floats]:
-    noise = learn_noise(panel.best_seen(), design, panel.chance)
+    expected = Noise.like(design)
+    noise = learn_noise(panel.best_seen(), expected, panel.chance)
     patterns = learn_patterns(panel.z[panel.seen.sum(axis=1) > 1], noise)
-    fields, unchanged = forecast(panel, noise, patterns)
+    fields, unchanged = forecast(panel, noise, expected.loadings, patterns)
     faint = Faint.learn([fit.data for fit in fits], design)
 
     def borrow(j: int) -> Fit:
@@ -99,7 +100,7 @@ def _borrow(fits: list[Fit], panel: Panel, design: Floats, source: str) -> tuple
         if fields is not None:
             told = Forecast(*fields[:, j].compress(data.usable, axis=1).astype(float))
             unit = panel.se[data.usable, j] / data.genes.se
-            posterior, share = borrowed(data.genes, own, told, unit, noise.variances[j])
+            posterior, share = borrowed(data.genes, own, told, unit, noise.variances[j], 1 - expected.own[j])
         return _after(replace(fits[j], borrowed=posterior), Borrowed(len(fits) - 1, share, source))
 
     return list(in_threads(borrow, range(len(fits)), "Borrowing")), unchanged

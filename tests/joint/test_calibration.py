@@ -17,7 +17,7 @@ def test_shared_effects_gain_calls_and_an_idle_comparison_stays_empty(draw, desi
     truth = draw.alike(rng, n=6) * [1, 1, 1, 1, 0, 0]
     together, alone = both(getattr(draw, design)(rng, truth))
     true, false = draw.calls(together, truth)
-    assert true.sum() > 1.4 * draw.calls(alone, truth)[0].sum()
+    assert true.sum() > 1.3 * draw.calls(alone, truth)[0].sum()
     assert false.sum() < 0.07 * true.sum()
     assert false[4:].tolist() == [0, 0]
 

@@ -59,7 +59,7 @@ def test_the_noise_is_learnt_past_sparse_shared_effects(rho):
     z = rng.multivariate_normal(np.zeros(4), correlation, 5000)
     z[:300] += rng.choice([-5, 5], (300, 1))
     np.testing.assert_allclose(unknown_correlation(z), correlation, atol=0.08)
-    np.testing.assert_allclose(learn_noise(z, correlation, 0.2).matrix(), correlation, atol=0.15)
+    np.testing.assert_allclose(learn_noise(z, Noise.like(correlation), 0.2).matrix(), correlation, atol=0.15)
 
 
 def test_a_difference_of_two_other_contrasts_takes_no_part():
