@@ -80,10 +80,15 @@ def _weighted(*states: Floats, skeptical: float) -> list[Floats]:
     pseudo_counts = list(map(np.array, _PSEUDO_GENES))
     pseudo_counts[-1][0] += skeptical
     weights = [counts / counts.sum() for counts in pseudo_counts]
-    parts, ones = [state[1] for state in states], np.ones(states[0].shape[1])
+    parts = [state[1] for state in states]
     for i in (2, 0, 1, 2):
         rest = parts[i - 1] + parts[i - 2]
-        weights[i] = mixing_weights(states[i] + rest, ones, pseudo_counts[i], weights[i], tolerance=0.1)
+        # Most genes are all but sure to be in another state, and would only cost time.
+        genes = np.flatnonzero(np.ptp(states[i], axis=0) > 0.01 * rest)
+        densities = states[i].take(genes, axis=1) + rest[genes]
+        weights[i] = mixing_weights(
+            densities, np.ones(len(genes)), pseudo_counts[i], weights[i], tolerance=0.1
+        )
         parts[i] = weights[i] @ states[i]
     total = np.sum(parts, axis=0)
     return [weight[:, None] * state / total for weight, state in zip(weights, states, strict=True)]

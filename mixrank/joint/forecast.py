@@ -34,7 +34,7 @@ _UNSEEN = 1e6
 
 
 class Forecast(NamedTuple):
-    """Each gene's z-score is an effect plus noise. In the other comparisons it is quiet, restless or active."""
+    """A z-score is an effect plus noise. In the other comparisons a gene is quiet, restless or active."""
 
     restless: Floats
     """The probability that it changes there, but by no pattern."""

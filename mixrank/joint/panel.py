@@ -52,7 +52,7 @@ class Panel:
 
     @property
     def joint_df(self) -> float:
-        """Of a gene's variance in all comparisons at once. Moderation ties even separate estimates together."""
+        """Of a gene's variance in all comparisons at once. Moderation ties even separate estimates."""
         return self.df * (2 if self.independent else 1)
 
     def of_columns(self, kept: Flags) -> Panel:

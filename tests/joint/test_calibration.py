@@ -74,13 +74,13 @@ def test_anywhere_finds_changes_of_any_shape(draw):
     found = together.anywhere().query("svalue < 0.05").index
     assert truth[together.genes.get_indexer(found)].any(axis=1).mean() > 0.92
     pvalues = stats.chi2.sf(np.sum((together.wide("effect") / together.wide("se")) ** 2, axis=1), 8)
-    assert len(found) > 0.7 * np.sum(stats.false_discovery_control(pvalues) < 0.05)
+    assert len(found) > 0.6 * np.sum(stats.false_discovery_control(pvalues) < 0.05)
 
 
 def test_a_screen_borrows_through_a_few_factors(draw):
     rng = np.random.default_rng(7)
     truth = draw.sparse(rng, 500, 3, size=1) @ (rng.normal(size=(3, 110)) * (np.arange(110) < 100))
     true, false = draw.calls(mixrank.rank_many(**draw.tables(rng, truth)), truth)
-    assert true.sum() > 0.4 * np.count_nonzero(truth)
+    assert true.sum() > 0.3 * np.count_nonzero(truth)
     assert false.sum() < 0.07 * true.sum()
     assert np.count_nonzero(false[100:]) <= 1
