@@ -45,10 +45,9 @@ class Faint:
             z = _bounded(one)
             totals[one.usable] += z
             counts += one.usable
-            squares += z @ z
-        observed = (
-            (totals @ totals - squares) / max(counts @ (counts - 1), 1) / max(squares / counts.sum(), 0.01)
-        )
+            squares += float(z @ z)
+        product = (float(totals @ totals) - squares) / max(float(counts @ (counts - 1)), 1)
+        observed = product / max(squares / counts.sum(), 0.01)
         noise = float(design.sum() - n) / (n * (n - 1))
         spread = np.mean([pooled_spread(one.null_spread or 0, one.spread_df)[0] for one in data])
         # Chance correlations average out over pairs, but for the part that comes from a common control.

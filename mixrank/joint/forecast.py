@@ -103,7 +103,7 @@ class _Mixture:
 
 def forecast(
     panel: Panel, noise: Noise, wild: Floats, patterns: list[Floats]
-) -> tuple[Floats | None, Floats]:
+) -> tuple[np.ndarray | None, Floats]:
     """The fields of `Forecast` x comparisons x genes, and each gene's probability of being only noise.
 
     `wild` holds the loadings of the noise that the design shares. There is no forecast if

@@ -10,7 +10,7 @@ import numpy as np
 from mixrank.core.arrays import Flags, Floats
 from mixrank.joint.factors import common_factors, leading
 
-_MOST_FACTORS = 16
+_MOST_FACTORS = 40
 LEAST_OWN = 0.1
 """The least share of a comparison's noise that must be its own."""
 _LEAST_FACTOR = 0.1

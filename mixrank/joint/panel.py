@@ -20,11 +20,11 @@ _MOST_DF = 1000
 
 @dataclass(frozen=True, eq=False)
 class Panel:
-    """The arrays are genes x comparisons."""
+    """The arrays are genes x comparisons, in single precision."""
 
-    z: Floats
+    z: np.ndarray
     """Zero where a gene is not seen."""
-    se: Floats
+    se: np.ndarray
     """The standard error that `z` is in units of."""
     seen: Flags
     df: float

@@ -66,7 +66,8 @@ class LinearFits:
 
     def patterns(self, data: Mapping[int, Prepared]) -> NoisePatterns | None:
         """Learn the patterns from residuals that the moderated variances in `data` have standardised."""
-        blocks, dfs = [], []
+        blocks: list[Floats] = []
+        dfs = []
         for one, first in zip(self._effects, self._firsts, strict=True):
             variance = np.full(len(one), np.nan)
             if (own := data.get(first)) is not None and not (self.overlap and blocks):

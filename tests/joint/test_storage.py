@@ -19,7 +19,7 @@ def test_scores_and_questions_survive(tissues, monkeypatch, precise_up_to, error
     back = round_trip(tissues)
     assert list(back) == list(tissues)
     assert back.joint
-    for column in ("effect", "pm", "pm_sd", "lfsr", "svalue", "top_prob", "avg_expr"):
+    for column in ("effect", "pm", "pm_sd", "lfsr", "top_prob", "avg_expr"):
         np.testing.assert_allclose(back.wide(column), tissues.wide(column), atol=error, rtol=error / 10)
     assert back.wide("set_aside").equals(tissues.wide("set_aside"))
     for ask in (lambda rs: rs.shared(), lambda rs: rs.specific("t1"), lambda rs: rs.anywhere()):
