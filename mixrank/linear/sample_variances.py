@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
 
 from mixrank.core.arrays import Flags, Floats, Ints
-from mixrank.linear.basis import LinearModel, membership
+from mixrank.linear.basis import LinearModel
 from mixrank.linear.least_squares import Solver, reciprocal
 from mixrank.linear.lookalikes import lookalikes
 from mixrank.linear.readings import Readings, typical_weights, weighted_sum
@@ -18,6 +19,8 @@ _CHANCE_SDS = 3.5
 _FENCE, _FENCE_SAMPLES = 3.0, 10
 """In upper quartiles of the log excess; less with few samples, whose quartile one fault can move."""
 _DOUBTED = 20.0
+"""The least excess of a sample that lies with another group."""
+_STEPS = 6
 _MOST_SAMPLES = 40
 _LARGEST = np.log(1e4)
 
@@ -50,50 +53,56 @@ def sample_variances(
     not wholly believed.
     """
 
-    def squares(log_variances: Floats) -> tuple[Floats, Floats, float]:
-        weights = readings.weights * np.exp(-log_variances)[:, None]
-        return _squares(readings.values, Solver(model, weights, subject_variance))
+    def solver(log_variances: Floats) -> Solver:
+        return Solver(model, readings.weights * np.exp(-log_variances)[:, None], subject_variance)
 
-    free = np.zeros(len(groups))
-    for _ in range(6):
-        found, expected, gain = squares(free)
-        step = gain * _log_ratio(found, expected) / expected.clip(0.7)
-        free = (free + step - np.median(free + step)).clip(-_LARGEST, _LARGEST)
-        if np.abs(step).max() < 0.05:
-            break
-
+    n_samples, sizes = len(groups), np.bincount(groups)
+    free, freedom = _reml(
+        readings.values, solver, np.zeros(n_samples), np.zeros(n_samples), np.arange(n_samples)
+    )
+    free -= np.median(free)
     typical = group_medians(free, groups)
     above = free - typical.clip(0)[groups]
-    chance = 0.0
-    if above.max() > _LEAST:
-        chance = _chance_spread(readings, model, free, subject_variance)
-    # Where many samples stand out, they are a part of the population, and no fault to be weighted away.
-    fence = (
-        _FENCE * np.quantile(above, 0.75, method="lower") * np.sqrt(len(free) / (len(free) + _FENCE_SAMPLES))
-    )
-    limit = np.maximum(chance / expected.clip(0.5), fence).clip(_LEAST, _LARGEST)
-    excess = above.clip(limit) - limit**2 / above.clip(limit)
-    solver = Solver(model, readings.weights * np.exp(-above.clip(0))[:, None], subject_variance)
-    misplaced = lookalikes(readings, solver, groups, above)
-    # In a group of three, one sample too often lies with the other group by chance.
-    doubted = np.isin(np.arange(len(groups)), list(misplaced)) & (np.bincount(groups)[groups] > 3)
-    excess[doubted] = above[doubted].clip(0)
-    levels = typical if len(typical) > 1 else np.zeros(1)
-    df, members = np.ones(1), membership(groups)
-    for _ in range(3 * (len(levels) > 1)):
-        found, expected, gain = squares(excess + levels[groups])
-        df = members @ expected
-        step = gain * _log_ratio(members @ found, df)
-        levels = (levels + step).clip(-_LARGEST, _LARGEST)
-        if np.ptp(step) < 0.05:
-            break
 
-    measured = np.exp(levels)
-    pooled = (df @ measured + 1e-9) / (df.sum() + 1e-9)
-    measured = np.where(df > 0.1, measured, pooled)
-    taken = np.maximum(measured, (2 * df * measured + pooled) / (2 * df + 1))
+    limit = np.full(n_samples, _LEAST)
+    if max(above.max(), np.ptp(typical)) > _LEAST:
+        chance = _chance_spread(readings.values, solver(free), free) / freedom.clip(0.5)
+        # Where many samples stand out, they are a part of the population, and no fault to be weighted away.
+        fence = _FENCE * np.quantile(above, 0.75, method="lower") / np.sqrt(1 + _FENCE_SAMPLES / n_samples)
+        limit = np.maximum(chance, fence).clip(_LEAST, _LARGEST)
+    excess = above.clip(limit) - limit**2 / above.clip(limit)
+
+    misplaced = lookalikes(readings, solver(above.clip(0)), groups, above)
+    # In a group of three, one sample too often lies with the other group by chance.
+    doubted = np.isin(np.arange(n_samples), list(misplaced)) & (sizes[groups] > 3)
+    excess[doubted] = above[doubted].clip(0)
+
+    # Two groups of one size have the right error under a pooled variance, so only a clear gap counts there.
+    matched = len(sizes) == 2 and sizes.max() <= 1.2 * sizes.min() and np.ptp(typical) < limit.max()
+    measured = taken = np.ones(len(sizes))
+    if len(sizes) > 1 and not matched:
+        levels, df = _reml(readings.values, solver, excess, typical, groups)
+        pooled = np.average(np.exp(levels), weights=df.clip(1e-9))
+        measured = np.where(df > 0.1, np.exp(levels), pooled)
+        taken = np.maximum(measured, (2 * df * measured + pooled) / (2 * df + 1))
     of_group = taken[groups] / np.median(np.exp(excess) * taken[groups])
     return SampleVariances(np.exp(excess), of_group, (taken / measured)[groups], misplaced, doubted)
+
+
+def _reml(
+    values: Floats, solver: Callable[[Floats], Solver], fixed: Floats, start: Floats, sets: Ints
+) -> tuple[Floats, Floats]:
+    """The log variance that each set of samples has beyond `fixed`, and the set's degrees of freedom."""
+    levels = start
+    for _ in range(_STEPS):
+        found, df, gain = _squares(values, solver(fixed + levels[sets]))
+        found, df = (np.bincount(sets, part).astype(float).clip(0) for part in (found, df))
+        # A set that is fitted exactly tells nothing, and stays where it is.
+        step = gain * np.log((found + 1e-6) / (df + 1e-6)) / df.clip(0.7, 1)
+        levels = (levels + step - np.mean(levels + step)).clip(-_LARGEST, _LARGEST)
+        if np.ptp(step) < 0.1:
+            break
+    return levels, df
 
 
 def group_medians(values: Floats, groups: Ints) -> Floats:
@@ -102,7 +111,7 @@ def group_medians(values: Floats, groups: Ints) -> Floats:
     return (ordered[starts + (sizes - 1) // 2] + ordered[starts + sizes // 2]) / 2
 
 
-def _chance_spread(readings: Readings, model: LinearModel, free: Floats, subject_variance: float) -> float:
+def _chance_spread(values: Floats, solver: Solver, free: Floats) -> float:
     """How far a sound sample's log variance can stray, given that genes move together.
 
     Among G independent genes a log variance errs by sqrt(2 / G), and a correlation between two samples'
@@ -110,9 +119,8 @@ def _chance_spread(readings: Readings, model: LinearModel, free: Floats, subject
     """
     n_samples = len(free)
     chosen = np.argsort(free)[np.linspace(0, n_samples - 1, min(n_samples, _MOST_SAMPLES)).astype(np.intp)]
-    weights = readings.weights * np.exp(-free)[:, None]
-    solver, typical = (Solver(model, w, subject_variance) for w in (weights, typical_weights(weights)))
-    residuals = (solver.own_part(solver.solve(readings.values).residuals) * np.sqrt(weights))[chosen]
+    typical = Solver(solver.model, typical_weights(solver.weights), solver.subject_variance)
+    residuals = (solver.own_part(solver.solve(values).residuals) * np.sqrt(solver.weights))[chosen]
     residuals *= np.sqrt(reciprocal(np.einsum("sg,sg->g", residuals, residuals)))
     found = residuals @ residuals.T
     root = np.sqrt(typical.weights)
@@ -152,8 +160,3 @@ def _squares(values: Floats, solver: Solver) -> tuple[Floats, Floats, float]:
             freedom @ telling / telling.sum(),
         )
     return found, expected, min(1 + 2 / expected.sum(), 1.5)
-
-
-def _log_ratio(found: Floats, expected: Floats) -> Floats:
-    """Zero for a sample that is fitted exactly, and so tells nothing."""
-    return np.log((found + 1e-6) / (expected.clip(0) + 1e-6))
