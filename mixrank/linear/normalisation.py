@@ -41,19 +41,23 @@ def commonest_effects(readings: Readings, solver: Solver) -> Floats:
     estimates, residuals = solver.solve(readings.values)
     variance = steadied((solver.whitened(residuals) ** 2).sum(axis=0), solver.df)
     precision = np.nan_to_num(1 / (solver.unscaled_se**2 * variance))
-    centres = np.zeros((len(estimates), 1))
+    centres = broad = np.zeros(len(estimates))
     # Mean shift, from a kernel as wide as the estimates' spread down to the width of their errors.
     spread = np.median(estimates**2 * precision, axis=1, keepdims=True).clip(0.5) * 2
     for step in range(_STEPS):
-        distances = estimates - centres
-        kernel = distances * distances
-        kernel *= precision
-        kernel *= -0.5 / spread ** max(1 - 2 * step / _STEPS, 0)
-        kernel = np.exp(np.maximum(kernel, -50, out=kernel), out=kernel)
+        distances = estimates - centres[:, None]
+        squares = distances * distances * precision
+        kernel = np.exp(np.maximum(squares * (-0.5 / spread ** max(1 - 2 * step / _STEPS, 0)), -50))
         kernel *= precision
         # On normal errors, a plain step goes only half of the way.
-        centres[:, 0] += 1.5 * np.einsum("kg,kg->k", kernel, distances) * reciprocal(kernel.sum(axis=1))
-    return centres[:, 0]
+        centres = centres + 1.5 * np.einsum("kg,kg->k", kernel, distances) * reciprocal(kernel.sum(axis=1))
+        broad = broad if step else centres
+
+    # Where no mode stands out, the peak is flat and its place is chance. Then the broad centre is safer.
+    curvature = np.einsum("kg,kg->k", kernel, 1 - squares).clip(0)
+    moved = centres - broad
+    chance = 4 * ((kernel * distances) ** 2).sum(axis=1) * reciprocal((curvature * moved) ** 2)
+    return broad + moved * (curvature > 0) / (1 + chance.clip(max=1e9) ** 2)
 
 
 def offsets_that_shift(design: Floats, contrasts: Floats, shifts: Floats) -> Floats:

@@ -122,8 +122,9 @@ def masked(values: Floats, kept: Flags) -> Floats:
 
 
 def typical_weights(weights: Floats) -> Floats:
-    """One column that stands for all genes' weights."""
-    return weights if weights.shape[1] == 1 else weights.mean(axis=1, keepdims=True)
+    """One column that stands for all genes' weights. None is zero, not even an empty sample's."""
+    typical = weights.mean(axis=1, keepdims=True)
+    return typical.clip(1e-6 * (typical.max() or 1))
 
 
 def weighted_sum(weights: Floats, values: Floats) -> Floats:

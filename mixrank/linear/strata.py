@@ -27,7 +27,7 @@ from mixrank.linear.readings import Readings, typical_weights
 
 _FEWEST_DF = 0.5
 _LARGEST_RATIO = 1e4
-_UNRELATED = 1e8
+_UNRELATED = 1e14
 """The spread at which one stratum says nothing of another."""
 _LARGEST_SPREAD = 10.0
 """What one gene can count for."""
@@ -98,11 +98,12 @@ class Strata:
         shares, spread = self.shares, self.spread
         damping = 1 / (2 + spread * df)
         squares, trust = squares * damping, df * damping
-        drawn = shares @ trust
-        base = (1 - spread * drawn) * reciprocal(trust.sum(axis=0))
+        borrowed = 2 * (shares @ damping)
+        base = borrowed * reciprocal(trust.sum(axis=0))
         variance = spread * (shares @ squares) + base * squares.sum(axis=0)
-        error = base * (1 - spread * drawn) + spread * (shares**2 @ (1 - spread * trust))
-        return variance, np.where(trust.any(axis=0), 2 * reciprocal(error), 0)
+        error = base * borrowed + 2 * spread * (shares**2 @ damping)
+        # A gene whose own stratum is empty must make do with the others.
+        return variance, np.maximum(2 * reciprocal(error), df.sum(axis=0).clip(max=1)) * trust.any(axis=0)
 
 
 def make_strata(typical: Solver, groups: Ints, caution: Floats) -> Strata:

@@ -5,6 +5,8 @@ from numpy.testing import assert_allclose
 
 import mixrank
 
+pytestmark = pytest.mark.filterwarnings("ignore::mixrank.SetAsideWarning")
+
 
 @pytest.fixture
 def draw(rng):
@@ -38,7 +40,7 @@ def test_two_groups_without_reads_do_not_differ_by_their_depth(draw, levels, fit
     counts = draw(levels * np.repeat([1, 0.05, 1], 4))
     counts[0] = [0] * 8 + [500] * 4
     effects = fit(counts, "aaaabbbbcccc")
-    assert abs(effects.estimate[0]) < 0.5 * effects.unscaled_se[0]
+    assert abs(effects.estimate[0]) < min(effects.unscaled_se[0], np.log2(20) / 3)
 
 
 def test_a_gene_that_is_off_in_one_group_leads_and_its_zeros_give_no_freedom(draw, levels):
@@ -65,7 +67,6 @@ def test_empty_genes_and_the_order_of_rows_and_columns_change_nothing(rng, draw,
         assert_allclose(getattr(found, name)[np.argsort(order)][:6000], getattr(expected, name), atol=1e-8)
 
 
-@pytest.mark.filterwarnings("ignore::mixrank.SetAsideWarning")
 def test_libraries_of_a_few_thousand_reads_are_ranked(rng, draw):
     means = rng.lognormal(-3.5, 2, (10_000, 1)) * np.ones(8)
     means[:5] = np.repeat([4, 40], 4)

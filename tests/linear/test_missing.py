@@ -1,4 +1,5 @@
 import numpy as np
+import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
 
@@ -52,3 +53,16 @@ def test_chance_gaps_beside_censoring_do_not_pass_for_low_values(rng, logs, cens
 def test_a_less_sensitive_group_gives_no_effects(logs, censor):
     values = censor(logs(8), np.repeat([7.5, 9.5], 4))
     assert (mixrank.rank(values, list(LABELS), reference="a").table["svalue"] < 0.05).sum() <= 1
+
+
+@pytest.mark.filterwarnings("error::RuntimeWarning")
+@pytest.mark.parametrize("n_genes", [1, 5, 150])
+@pytest.mark.parametrize("subjects", ["pqrspqrs", "ppqqrrss", "pqrspqtu"])
+def test_an_empty_sample_and_broken_pairs_leave_a_usable_fit(rng, logs, fit, n_genes, subjects):
+    values = logs(8, n_genes)
+    values[:, 0] = np.nan
+    values[1:][rng.random((n_genes - 1, 8)) < 0.4] = np.nan
+    effects = fit(values, LABELS, samples=pd.DataFrame({"subject": list(subjects)}), block="subject")
+    assert effects.usable[0]
+    assert (effects.df[effects.usable] >= 1 - 1e-9).all()
+    assert effects.samples["flag"].iloc[0] == "shallow"

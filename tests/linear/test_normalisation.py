@@ -30,6 +30,12 @@ def test_the_unchanged_genes_set_the_centre_when_many_go_one_way(rng, logs, fit,
     assert abs(np.nanmedian(effects.estimate[1300:])) < 0.04
 
 
+def test_where_every_gene_changes_the_centre_is_not_left_to_chance(rng, logs, fit):
+    truths = rng.normal(0, 1, (10, 2000))
+    shifts = [np.mean(fit(logs(8, 2000) + np.outer(t, CASES) + CASES, LABELS).estimate - t) for t in truths]
+    assert np.abs(shifts).mean() < 0.05
+
+
 def test_logs_that_were_normalised_before_are_left_alone_unless_asked(logs, fit):
     values = logs(8) + 0.05 * CASES
     assert_allclose(fit(values, LABELS).estimate, difference(values), atol=1e-12)
