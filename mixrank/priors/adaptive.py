@@ -13,7 +13,7 @@ from mixrank.core.steps.modelling import STEPHENS
 from mixrank.priors.cleaning import cleaned
 from mixrank.priors.lattice import Lattice
 from mixrank.priors.mixing import mixing_weights
-from mixrank.priors.mixture import MixturePrior, blend
+from mixrank.priors.mixture import MixturePrior
 from mixrank.priors.model import Model, Prepared
 from mixrank.priors.null import TYPICAL_SPREAD, null_widths, pooled_spread
 from mixrank.priors import null
@@ -21,7 +21,7 @@ from mixrank.priors.observed import Observed
 from mixrank.priors.posterior import densities
 
 DEFAULT_NULL_SPREAD = TYPICAL_SPREAD
-K = dict(
+K = dict(fine=.6, 
     knots=(0.1, 0.9),
     alphas=(0, 1, 2),
     first=0.5,
@@ -80,7 +80,7 @@ def fit_adaptive(genes: Observed, noise_factors: Floats, chances: Floats) -> Mix
     """Fit the weights under each width of the null, and average those priors by the widths' chances."""
     shape, pseudo_counts = _components(genes)
     end_means = _end_means(genes.mean)
-    lattice = Lattice.around(genes, None, fineness=0.6)
+    lattice = Lattice.around(genes, None, fineness=K["fine"])
     factors = np.repeat(noise_factors, len(shape.sds))
     # The shared part of the noise is no estimate, so more of it means more degrees of freedom.
     prior = MixturePrior(
@@ -98,9 +98,10 @@ def fit_adaptive(genes: Observed, noise_factors: Floats, chances: Floats) -> Mix
     overall = mixing_weights(density, lattice.counts(), pseudo_counts, shape.weights)
     end_weights = None
     if end_means is not None:
-        counts = np.array([lattice.counts(share) for share in blend(genes.mean, end_means)])[:, None]
+        side = np.interp(genes.mean, end_means, [-1, 1])
+        counts = np.array([lattice.counts(np.maximum(sign * side, 0)) for sign in (-1, 1)])[:, None]
         ends = mixing_weights(density, counts, K["endp"] * overall + pseudo_counts / 2, overall)
-        end_weights = (chances[:, None] * ends).reshape(len(end_means), -1)
+        end_weights = (chances[:, None] * ends).reshape(2, -1)
     weights = (chances[:, None] * overall).ravel()
     return replace(prior, weights=weights, end_weights=end_weights, end_means=end_means)
 
@@ -127,5 +128,5 @@ def _components(genes: Observed) -> tuple[MixturePrior, Floats]:
 def _end_means(mean: Floats) -> Floats | None:
     if np.isnan(mean).any():
         return None
-    ends = np.unique(np.quantile(mean, K["knots"]))
+    ends = np.quantile(mean, K["knots"])
     return ends if np.ptp(ends) > 1e-6 * np.abs(ends).max() else None

@@ -17,7 +17,7 @@ from mixrank.priors.variance_mixture import FEWEST_GENES, moderate_freely
 
 _SMALL_IN_SE, _SMALL_IN_LOGS = 2.0, 0.25
 """A shift of all genes is taken for an artefact up to the larger of these."""
-K = dict(cq=0.1, cp=0.5, ccp=1.0)
+K = dict(lp=2, raw=0, dc=0., cq=0.1, cp=0.5, ccp=1.0)
 
 
 def cleaned(
@@ -29,7 +29,10 @@ def cleaned(
         data = _from_residuals(
             effects, data, None if related is None else related[data.usable], more_residuals
         )
-        return [_centred(data, effects.comparison.units)]
+        data = _centred(data, effects.comparison.units)
+        g = data.genes
+        doubt = K["dc"] * np.median(g.estimate)
+        return [replace(data, genes=replace(g, se=np.hypot(g.se, doubt)))]
     data = _centred(data, effects.comparison.units)
     genes = data.genes
     if effects.comparison.replicates == "cells":
@@ -80,6 +83,7 @@ def _from_residuals(
         trend = variance_trend(variance, df, genes.mean, related)
         variance, df = moderate_freely(variance, df, trend.variance, genes.mean)
         genes = replace(genes, se=unscaled * np.sqrt(variance), df=df)
-    coverage = np.minimum(np.quantile(unscaled, K["cq"]) / unscaled, 1) ** K["cp"]
+    coverage = np.minimum(np.quantile(unscaled, K["cq"]) / unscaled, 1) ** (K["cp"] if any(type(s).__name__ == "CountsFitted" for s in effects.comparison.steps) else K["lp"])
+    if K["raw"]: coverage = coverage * (data.plain.se / genes.se) ** K["raw"]
     genes = replace(genes, coverage=np.exp2(np.rint(np.log2(coverage) * 2) / 2))
     return replace(data, genes=genes)

@@ -52,14 +52,14 @@ class Lattice:
         ]
         by_mean = end_means is not None and not np.isnan(genes.mean).any()
         if by_mean:
-            axes.append((np.interp(genes.mean, end_means, np.arange(len(end_means))), _MEAN_STEP / fineness))
+            axes.append((np.interp(genes.mean, end_means, [0, 1]), _MEAN_STEP / fineness))
         strata, df, coverage = _strata(genes)
         (stratum, log_z, log_se, *mean), corners, shares = grid(strata, axes, straight_z=True)
         if len(stratum) >= len(genes):
             return cls.exact(replace(genes, estimate=np.abs(genes.estimate)))
         se = np.exp(log_se)
         mean = (
-            np.interp(mean[0], np.arange(len(end_means)), end_means) if by_mean else np.full(len(se), np.nan)
+            np.interp(mean[0], [0, 1], end_means) if by_mean else np.full(len(se), np.nan)
         )
         return cls(
             Observed(4 * np.expm1(log_z) * se, se, df[stratum], coverage[stratum], mean), corners, shares

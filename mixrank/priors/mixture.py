@@ -47,8 +47,8 @@ class MixturePrior:
         Under a component, the variance of a gene's estimate is ``noise_factor * se**2``, and it has
         ``df_factor * df`` degrees of freedom.
     end_weights, end_means
-        More rows of weights, each for genes of one mean expression. Genes between two of those get a
-        blend. `weights` then serves only inputs with no mean expression.
+        Two more rows of weights, for genes at or beyond a low and a high mean expression. Genes between
+        get a blend. `weights` then serves only inputs with no mean expression.
     model
         The fit that made the prior: "adaptive", "noma" or "normal". It sets how the standard errors are
         treated, so that a prior passed back gives the same table.
@@ -76,8 +76,7 @@ class MixturePrior:
             raise InputError(f"A prior needs from 1 to {MAX_COMPONENTS:,} components; got {size:,}.")
         shapes: dict[str, tuple[int, ...]] = dict.fromkeys(_PER_COMPONENT, (size,))
         if self.end_weights is not None or self.end_means is not None:
-            n_knots = max(np.size(self.end_means), 2)
-            shapes |= {"end_weights": (n_knots, size), "end_means": (n_knots,)}
+            shapes |= {"end_weights": (2, size), "end_means": (2,)}
         for name, shape in shapes.items():
             object.__setattr__(self, name, _frozen(name, getattr(self, name), shape))
         if min(*self.sds, *self.peaks) < 0 or min(*self.noise_factors, *self.df_factors) <= 0:
@@ -85,7 +84,7 @@ class MixturePrior:
                 "A prior's `sds` and `peaks` must be zero or more, and its `noise_factors` and `df_factors` "
                 "above zero."
             )
-        if self.end_means is not None and (np.diff(self.end_means) <= 0).any():
+        if self.end_means is not None and self.end_means[0] >= self.end_means[1]:
             raise InputError(f"A prior's `end_means` must rise; got {self.end_means.tolist()}.")
 
     def __eq__(self, other: object) -> bool:
@@ -100,7 +99,8 @@ class MixturePrior:
         """The weights, components x genes, for genes of this mean expression."""
         if self.end_means is None or np.isnan(mean).any():
             return self.weights[:, None]
-        return self.end_weights.T @ blend(mean, self.end_means)
+        height = np.interp(mean, self.end_means, [0, 1])
+        return self.end_weights.T @ [1 - height, height]
 
     def sds_at(self, se: Floats) -> Floats:
         """The standard deviations, components x genes, for genes of this standard error."""
@@ -165,11 +165,6 @@ class MixturePrior:
             return cls.from_dict(json.loads(Path(path).expanduser().read_bytes()))
         except (json.JSONDecodeError, UnicodeDecodeError, TypeError) as error:
             raise InputError(f"{path} is not a saved prior ({error}). Pass a file from its `save`.") from None
-
-
-def blend(mean: Floats, knots: Floats) -> Floats:
-    """Knots x genes: each gene's share in the two knots around its mean."""
-    return np.array([np.interp(mean, knots, own) for own in np.eye(len(knots))])
 
 
 _OPTIONAL = ("alphas", "peaks", "noise_factors", "df_factors")

@@ -14,7 +14,7 @@ _TYPICAL_DF = 3
 """How many degrees of freedom that figure is worth, beside a study's own residuals."""
 _MOST_WIDTHS = 4
 _FEWEST_FOR_CENTRE = 200
-K = dict(least=0.35, eps=0.03, narrow=0.5, sat=1, q=0.995, tmul=1, nuadd=0)
+K = dict(hi=0, tq=.95, csd=.6, least=0.35, eps=0.03, narrow=0.5, sat=1, q=0.995, tmul=1.15, nuadd=0)
 
 
 def null_centre(genes: Observed) -> float:
@@ -35,9 +35,10 @@ def null_centre(genes: Observed) -> float:
         centre += step
         if abs(step) < least / 3:
             break
+    least = K["csd"] * float(np.median(np.abs(genes.estimate - centre))) / 0.6745
     if abs(centre) <= least or kernel.mean() < 0.5 / np.sqrt(2):
         return 0.0
-    return centre - least**2 / centre
+    return centre
 
 
 def pooled_spread(spread: float, df: float) -> tuple[float, float]:
@@ -52,6 +53,10 @@ def null_widths(genes: Observed, spread: float, spread_df: float) -> tuple[Float
     The log variance of the central z-scores is that of the null, plus what small effects add. The first is
     t-distributed around zero with the scale `spread`. The second may be of any order of magnitude.
     """
+    if K["hi"] and not np.isnan(genes.mean).any():
+        z, high = np.abs(genes.estimate) / genes.se, genes.mean >= np.quantile(genes.mean, K["hi"])
+        if np.median(z[high]) > np.median(z):
+            genes = genes.take(np.flatnonzero(high))
     df = np.quantile(genes.df, 0.5, method="lower")
     median = max(float(np.median(np.abs(genes.estimate) / genes.se)), 1e-3)
     central = (median / stdtrit(df, 0.75)) ** 2
@@ -62,9 +67,14 @@ def null_widths(genes: Observed, spread: float, spread_df: float) -> tuple[Float
         # Genes that share no noise keep their whole variance, so the nominal null stays as likely.
         return np.exp([max(central, -2 * spread), 0]), np.array([K["narrow"], 1 - K["narrow"]])
 
+    stretch = 1.0
+    if K["tq"]:
+        outer = 2 * np.log(np.quantile(np.abs(genes.estimate) / genes.se, K["tq"]) / stdtrit(df, 0.5 + K["tq"] / 2))
+        outer = np.clip(outer, central / 3, central)
+        stretch, central = central / outer, outer
     own = np.linspace(-3 * spread, central, 400)
     chances = (1 + (own / spread) ** 2 / spread_df) ** (-(spread_df + 1) / 2) / (central - own + K["eps"])
     chances /= chances.sum()
     widest = max(own[np.searchsorted(chances.cumsum(), K["q"])], 0)
-    nodes = np.linspace(0, widest, min(1 + int(np.ceil(2 * widest)), _MOST_WIDTHS))
-    return np.exp(nodes), np.array([chances @ np.interp(own, nodes, share) for share in np.eye(len(nodes))])
+    nodes = np.linspace(0, widest, min(1 + int(np.ceil(2 * widest * stretch)), _MOST_WIDTHS))
+    return np.exp(nodes * stretch), np.array([chances @ np.interp(own, nodes, share) for share in np.eye(len(nodes))])

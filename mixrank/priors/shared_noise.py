@@ -18,7 +18,7 @@ MAX_SAMPLES = 2000
 _MOST_PATTERNS = 20
 _GENES_PER_PATTERN = 20
 _VALUES_AT_ONCE = 200_000
-K = dict(odds=1.5, tilt=0, lev=1, pw=0.5)
+K = dict(nu=1, spa=2, odds=.4, tilt=1, lev=1, pw=0.5)
 
 
 @dataclass(frozen=True)
@@ -39,14 +39,8 @@ def shared_noise(
     n_genes = len(se)
     if df < 2 or n_genes < _GENES_PER_PATTERN or residuals.shape[1] > MAX_SAMPLES:
         return None
-    # What moves all genes alike is no pattern: one-sided effects would load on it.
-    level = np.median(se) / se
-    level /= np.sqrt(np.mean(level**2))
     gram, squares = _gram(residuals, sigma)
-    offsets = (level / sigma) @ residuals / n_genes
-    variances, directions = (
-        x[..., : -df - 1 : -1] for x in np.linalg.eigh(gram - np.outer(offsets, offsets))
-    )
+    variances, directions = (part[..., : -df - 1 : -1] for part in np.linalg.eigh(gram))
     if n_genes > df + 1:  # A sample that was entered twice brings no draw of its own.
         df = int(np.count_nonzero(variances > 0.02 * np.median(variances)))
     if df < 2 or variances[df - 1] <= 0:
@@ -56,28 +50,28 @@ def shared_noise(
     null_spread = np.sqrt(2 * np.var(variances / variances.mean(), ddof=1) / (df + 2))
 
     n_patterns = min(df, _MOST_PATTERNS, n_genes // _GENES_PER_PATTERN)
-    directions = np.ascontiguousarray(directions[:, :n_patterns].T)
-    patterns = directions @ residuals.T / sigma - np.outer(directions @ offsets, level)
+    patterns = np.ascontiguousarray(directions[:, :n_patterns].T) @ residuals.T / sigma
     leading = variances[:n_patterns]
     rest = variances[n_patterns:].mean() if df > n_patterns else leading[-1]
     # The variance of one contrast given the others: what no pattern explains.
     own = df / (np.sum(1 / leading) + (df - n_patterns) / rest)
 
-    z = estimate / se
+    # Without an intercept, effects that mostly go one way would load on the patterns.
+    z, level = estimate / se, np.median(se) / se
     slopes = robust_slopes(z, np.vstack([patterns, level]))
     z, slopes = z - slopes[-1] * level, slopes[:-1]
     predicted = slopes @ patterns
-    share = _share_to_remove(slopes, (1 - own / leading) ** 2 / df, np.mean((z - predicted) ** 2) / own)
-    level_shift = slopes @ directions @ offsets * level * K["lev"]
-    if K["tilt"]:
-        log_sigma = np.log(sigma / np.median(sigma))
-        tilted = patterns * np.tanh(log_sigma / max(2 * np.median(np.abs(log_sigma)), 1e-3))
-        predicted += robust_slopes(z - predicted, tilted) @ tilted
+    share = _share_to_remove(slopes, (1 - own / leading) ** 2 / df, np.mean((z - predicted) ** 2) / own, (np.median(np.abs(z - predicted)) / .6745) ** 2 / own, df)
+
+    # A pattern may act more, or less, on the most variable genes.
+    log_sigma = np.log(sigma / np.median(sigma))
+    tilted = patterns * np.tanh(log_sigma / max(2 * np.median(np.abs(log_sigma)), 1e-3))
+    predicted += robust_slopes(z - predicted, np.vstack([tilted, level]))[:-1] @ tilted
 
     kept, kept_of_rest = (own / values + (1 - share) ** 2 * (1 - own / values) for values in (leading, rest))
     change = (kept - kept_of_rest) @ patterns**2 / np.where(squares > 0, squares, 1)
     return SharedNoise(
-        share * (predicted + level_shift),
+        share * predicted,
         np.maximum(kept_of_rest + change, kept.min()),
         float(null_spread),
         df - 1,
@@ -111,7 +105,7 @@ def robust_slopes(z: Floats, patterns: Floats) -> Floats:
     return slopes * (1 - chance / max(np.mean((z - errors) ** 2), chance))
 
 
-def _share_to_remove(slopes: Floats, null_variances: Floats, inflation: float) -> float:
+def _share_to_remove(slopes: Floats, null_variances: Floats, inflation: float, central: float, rdf: int) -> float:
     """How much of the predicted part is noise, beyond what shrinkage would take anyway.
 
     `inflation` is the variance of the unpredicted z-scores, relative to noise. If effects follow the
@@ -123,4 +117,8 @@ def _share_to_remove(slopes: Floats, null_variances: Floats, inflation: float) -
     observed = np.sum(slopes**2) / null_variances.sum()
     df = null_variances.sum() ** 2 / np.sum(null_variances**2)
     log_bayes_factor = df / 2 * (np.log(inflation) - observed * (1 - 1 / inflation))
+    if K["nu"]:
+        nu = K["nu"] * rdf
+        log_bayes_factor = df / 2 * np.log(inflation) - (nu + df) / 2 * np.log((nu + df * observed) / (nu + df * observed / inflation))
+    log_bayes_factor += K["spa"] * np.log(inflation / central)
     return float(expit(np.log(K["odds"]) + log_bayes_factor) * (1 - 1 / inflation) ** K["pw"])
