@@ -20,7 +20,7 @@ class Alone(NamedTuple):
     null_share: Floats
     """Each gene's prior probability of no effect."""
     noise: float
-    """The variance of a null z-score, on the wide side of what the fit allows."""
+    """The variance of a null z-score, on the wide side of what the fit allows, and at least one."""
 
 
 def alone(fit: Fit) -> Alone:
@@ -46,7 +46,9 @@ def alone(fit: Fit) -> Alone:
     noise = prior.weights @ prior.noise_factors
     noise += np.sqrt(prior.weights @ (prior.noise_factors - noise) ** 2)
     null_share = at(np.broadcast_to(prior.null @ prior.weights_at(points.mean), len(points)))
-    return Alone(posterior, at(log_marginals(prior, points)), null_share.clip(1e-9, 1 - 1e-9), float(noise))
+    return Alone(
+        posterior, at(log_marginals(prior, points)), null_share.clip(1e-9, 1 - 1e-9), max(float(noise), 1)
+    )
 
 
 def two_normals(null: Floats, weights: Floats, means: Floats, variances: Floats) -> Posterior:

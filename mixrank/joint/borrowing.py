@@ -16,7 +16,7 @@ from mixrank.priors.mixing import mixing_weights
 from mixrank.priors.observed import Observed
 from mixrank.priors.posterior import Posterior
 
-LEEWAY = np.array([[0.15, 0.3], [0.5, 0.7]])
+LEEWAY = np.array([[0.2, 0.4], [0.5, 0.8]])
 """How far an effect strays from its forecast, closely and loosely: in its size, and in standard errors."""
 _PSEUDO_GENES = ([1.7, 5.0], [2.0, 2.0, 0.3], [3.0, 2.0, 0.3, 0.6, 0.3])
 """For quiet, restless and active genes. They lean to no effect, and to the comparison's own prior."""
@@ -34,8 +34,8 @@ def borrowed(
     """
     z, df = genes.estimate / genes.se, np.minimum(genes.df, 1e6)
     effect, noise = told.effect * unit, told.noise * unit
-    # The others explain a share of the noise. What they leave is as wide as the own fit allows.
-    noise_variance = own.noise * np.maximum(1 + (told.noise_variance / width - 1) * unit**2, 0.05)
+    # The others explain some of the noise that they share. What they leave is as wide as the own fit allows.
+    noise_variance = own.noise * np.maximum(1 + (told.noise_variance / width - 1) * unit**2, 1 - shared)
     spreads = (
         np.maximum(told.effect_variance, 0) * unit**2 + (LEEWAY[:, :1] * effect) ** 2 + LEEWAY[:, 1:] ** 2
     )

@@ -77,19 +77,22 @@ def effects_heatmap(
 def sharing(rankings: Rankings, *, comparisons: Sequence[str] | None = None, ax: Axes | None = None) -> Axes:
     """Of each row's confident genes, the percentage expected to change the same way in each column.
 
+    Those expected to change the other way count against it, so unrelated comparisons get about zero.
     The number of a row's confident genes follows its name, and a row without any is grey.
     """
     names = _chosen(rankings, comparisons)
     shares, counts = agreement([rankings[name] for name in names])
     [axes] = axes_for(ax, size=sharing_size(len(names)))
-    colours = colormaps["Greens"].with_extremes(bad=PALE)
-    image = axes.imshow(100 * shares, colours, aspect="auto", interpolation="none", vmin=0, vmax=100)
-    colour_bar(axes, image, "Changed the same way (%)")
+    colours = colormaps["PRGn"].with_extremes(bad=PALE)
+    image = axes.imshow(100 * shares, colours, aspect="auto", interpolation="none", vmin=-100, vmax=100)
+    colour_bar(axes, image, "Same way less opposite (%)")
     if len(names) <= _MOST_NUMBERED:
         for row, column in np.argwhere(np.isfinite(shares)):
             share = shares[row, column]
-            colour = "white" if share > 0.6 else INK
-            axes.text(column, row, f"{100 * share:.0f}", ha="center", va="center", size="small", color=colour)
+            colour = "white" if abs(share) > 0.6 else INK
+            axes.text(
+                column, row, f"{100 * share:z.0f}", ha="center", va="center", size="small", color=colour
+            )
     short = shortened(names)
     _name_sides(axes, [f"{name} ({count:,})" for name, count in zip(short, counts, strict=True)], short)
     axes.set_ylabel("Confident genes of")

@@ -62,17 +62,18 @@ def overview(rankings: Rankings, n: int | None = None) -> pd.DataFrame:
 
 
 def agreement(rankings: Sequence[Ranking]) -> tuple[Floats, list[int]]:
-    """Of each one's confident genes, the share expected to change alike in each other, and their count."""
+    """How far each one's confident genes go the same way in each other, from -1 to 1; and their number.
+
+    It is the share expected to go the same way, less the share expected to go the other.
+    """
     shares, counts = np.full((len(rankings),) * 2, np.nan), []
-    ways = [{sign: 1 - wrong_sign(ranking.fit, sign) for sign in (1, -1)} for ranking in rankings]
+    upward = [wrong_sign(ranking.fit, -1) - wrong_sign(ranking.fit, 1) for ranking in rankings]
     for i, ranking in enumerate(rankings):
         rows = confident_rows(ranking)
         counts.append(len(rows))
         for j, other in enumerate(rankings):
             if len(both := rows[other.fit.data.usable[rows]]):
-                shares[i, j] = np.where(
-                    ranking.columns["pm"][both] > 0, ways[j][1][both], ways[j][-1][both]
-                ).mean()
+                shares[i, j] = np.mean(np.sign(ranking.columns["pm"][both]) * upward[j][both])
     return shares, counts
 
 

@@ -29,9 +29,11 @@ def test_the_heatmap_shows_every_comparisons_best_gene(tissues):
     assert {ranking.top(1).index[0] for ranking in tissues.values()} <= set(genes)
 
 
-def test_sharing_is_one_less_the_false_sign_rate_on_the_diagonal(tissues):
+def test_sharing_is_right_less_opposite_signs_on_the_diagonal(tissues):
     shares = mixrank.pl.sharing(tissues, ax=Figure().subplots()).images[0].get_array()
-    expected = [100 * (1 - ranking.confident()["lfsr"].mean()) for ranking in tissues.values()]
+    expected = [
+        100 * (2 - 2 * top["lfsr"] - top["ppde"]).mean() for top in (r.confident() for r in tissues.values())
+    ]
     np.testing.assert_allclose(np.diag(shares), expected, atol=0.1)
 
 
