@@ -117,7 +117,8 @@ def sample_map(ranking: Ranking, *, ax: Axes | None = None) -> Axes:
     if layout.flagged.any():
         keys += axes.plot(*points[layout.flagged].T, ms=np.sqrt(typical) + 4, label="flagged", **_RING)
     if keys:
-        legend_above(axes, keys, [key.get_label() for key in keys], ncols=min(len(keys), 3), columnspacing=1)
+        texts = [str(key.get_label()) for key in keys]
+        legend_above(axes, keys, texts, ncols=3 if max(map(len, texts)) < 15 else 2, columnspacing=1)
 
     axes.margins(0.12)
     axes.autoscale_view()
@@ -239,7 +240,7 @@ def heatmap(
     axes.spines[:].set_visible(False)
     axes.tick_params(length=0)
     marks = np.flatnonzero(layout.flagged)
-    axes.plot(marks, np.full(len(marks), -1.1), ms=5, clip_on=False, **_RING)
+    axes.plot(marks, np.full(len(marks), -1.1), ms=5, clip_on=False, in_layout=False, **_RING)
     axes.set_ylim(len(rows) - 0.5, -1.7 if len(marks) else -0.5)
 
     top = axes.secondary_xaxis("top")
@@ -248,8 +249,10 @@ def heatmap(
     if layout.groups:
         ends = np.cumsum(np.bincount(layout.places.astype(int))) - 0.5
         axes.vlines(ends[:-1], -0.5, len(rows) - 0.5, INK, lw=1)
-        titles = _wrapped(layout.groups, max(28 // len(ends), 8))
-        top.set_xticks((np.r_[-0.5, ends[:-1]] + ends) / 2, titles, **LITERAL)
+        crowded = len(ends) > 2
+        titles = shortened(layout.groups, 16) if crowded else _wrapped(layout.groups, 14)
+        slant: dict[str, Any] = {"rotation": 40, "ha": "left"} if crowded else {}
+        top.set_xticks((np.r_[-0.5, ends[:-1]] + ends) / 2, titles, **slant, **LITERAL)
     else:
         steps = np.unique(np.linspace(0, len(layout.places) - 1, 7).round().astype(int))
         top.set_xticks(steps, [f"{place:.4g}" for place in layout.places[steps]], fontsize="small")

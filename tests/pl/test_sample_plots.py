@@ -76,6 +76,13 @@ def test_the_heatmap_centres_each_gene_and_puts_the_reference_first():
     assert signs == sorted(signs)
 
 
+def test_a_heatmap_with_no_flag_keeps_to_its_own_place():
+    figure = Figure((12, 8), layout="constrained")
+    ax = pl.heatmap(BASE, 5, ax=figure.subplots(2, 2)[0, 1])
+    figure.draw_without_rendering()
+    assert min(ax.get_position().size) > 0.25
+
+
 def test_a_slope_is_drawn_along_its_variable():
     study, dose = mixrank.simulate(300, 4, seed=1), [5.5, 0, 1, 9, 2, 7, 3, 4]
     samples = pd.DataFrame({"dose": dose}, study.matrix.columns)
