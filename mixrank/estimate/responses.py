@@ -114,7 +114,8 @@ def counts_response(study: Study, design: Design, normalize: bool | None) -> Res
             "Some offsets or lengths of genes with reads are missing or infinite. Mend or drop them."
         )
 
-    source = Counts(counts, weights, exposures, float(np.median(sums[fitted])) / len(counts))
+    typical_count = float(np.median(sums[fitted])) / len(counts)
+    source = Counts(counts, weights, exposures, typical_count, one_null=len(design.group_names) <= 2)
     step = CountsFitted(kind, LEAST_READS, lengths is not None, weights is not None)
     return Response(
         source,

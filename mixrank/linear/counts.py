@@ -45,6 +45,8 @@ class Counts:
     """What else than its library each count is relative to, such as a transcript's length."""
     typical_count: float
     """The mean count of the median gene."""
+    one_null: bool
+    """Whether a gene's overall rate is its rate under no effect, as it is with at most two groups."""
     dispersion: float = 0.1
     """That of a typical gene."""
 
@@ -70,6 +72,11 @@ class Counts:
         # gene, so that the residual variance is still a plain one, to be moderated.
         poisson = (1 / means).mean(axis=0)
         level = (poisson + dispersion) / (poisson + self.dispersion)
+        if self.one_null:
+            # At the fitted means, a Wald statistic is far too small where one of them is low. A third of the
+            # way to the overall rate, it agrees with the likelihood ratio to second order.
+            between = np.cbrt(means * means * self._overall(offsets))
+            level = level * (1 / means + dispersion) / (1 / between + dispersion)
         return readings._replace(weights=readings.weights * level)
 
     def typical_dispersion(self, offsets: Floats, solver_for: SolverFor) -> float:
