@@ -9,12 +9,12 @@ from mixrank.core.errors import InputError
 from mixrank.core.options import Scale
 from mixrank.many import rank_effect_set
 from mixrank.priors.catalogue import PriorChoice, model_of
-from mixrank.readers.cells.comparisons import effect_set
+from mixrank.readers.cells.anndata_effects import effect_set
 from mixrank.readers.cells.expression import choose_expression, named_genes
 from mixrank.readers.cells.request import Others, Request
 from mixrank.results.table import By, Direction, check_settings
 from mixrank.slots import store
-from mixrank.slots.run import entries_of
+from mixrank.slots.stored_run import entries_of
 
 if TYPE_CHECKING:
     from anndata import AnnData

@@ -1,5 +1,5 @@
 """The `mixrank` command."""
 
-from mixrank.cli.run import main
+from mixrank.cli.command import main
 
 __all__ = ["main"]

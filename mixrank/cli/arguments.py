@@ -193,7 +193,8 @@ def in_shell_terms(message: str, flags: dict[str, list[str]]) -> str:
 
     def as_option(match: re.Match[str]) -> str:
         if match["name"] not in flags:
-            return "`mixrank rank-many`" if match["name"] == "rank_many" else match[0]
+            is_command = match["name"] in ("rank", "rank_many")
+            return f"`mixrank {match['name'].replace('_', '-')}`" if is_command else match[0]
         own, value = flags[match["name"]], match["value"] or ""
         if value in ("True", "False"):
             return own[-1] if value == "False" else own[0]

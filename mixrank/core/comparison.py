@@ -20,6 +20,8 @@ class Comparison:
     """The units of an effect, such as "log2 fold change"; empty if unknown."""
     case: str | None = None
     reference: str | None = None
+    variable: str | None = None
+    """For a slope, the variable for one unit of which the effects are given."""
     stratum: str | None = None
     """The level of `within` in which the comparison was made."""
     against_rest: bool = False

@@ -14,23 +14,26 @@ from mixrank.core.labels import fold
 
 DECOY, CONTAMINANT = "flagged as a decoy", "flagged as a contaminant"
 
+# Perseus puts "C:" before a column of marks.
 _COLUMNS = {
-    DECOY: re.compile(r"reverse|\w*decoy"),
+    DECOY: re.compile(r"c?reverse|\w*decoy"),
     CONTAMINANT: re.compile(r"\w*contaminant"),
-    "identified only by a modification site": re.compile("onlyidentifiedbysite"),
+    "identified only by a modification site": re.compile("c?onlyidentifiedbysite"),
 }
+_ANY_COLUMN = re.compile("|".join(pattern.pattern for pattern in _COLUMNS.values()))
+# Not a bare REV_, with which the names of real viral proteins start.
 _PREFIXES = {
-    DECOY: ("REV__", "rev_sp|", "rev_tr|", "DECOY_"),
-    CONTAMINANT: ("CON__", "contam_", "Cont_"),
+    DECOY: r"REV__|REV_(?:sp|tr)\||rev_|Reverse_|DECOY_|decoy_|XXX_|##",
+    CONTAMINANT: r"CON__|CONTAM(?:INANT)?_|[Cc]ontam(?:inant)?_|Cont_|sp\|Cont_|cRAP_",
 }
-_ANY_PREFIX = re.compile(f"\n(?:{'|'.join(re.escape(p) for own in _PREFIXES.values() for p in own)})")
+_ANY_PREFIX = re.compile(f"\n(?:{'|'.join(_PREFIXES.values())})")
 _YES = {"+", "true", "yes", "y", "x", "1"}
 _NO = {"", "-", "false", "no", "n", "0"}
 
 
 def is_flag(name: Any) -> bool:
     """Whether a column's name is one under which tools mark such rows."""
-    return any(pattern.fullmatch(plain_name(name)) for pattern in _COLUMNS.values())
+    return bool(_ANY_COLUMN.fullmatch(plain_name(name)))
 
 
 def flagged_rows(ids: pd.Index, annotations: pd.DataFrame | None) -> np.ndarray | None:
@@ -57,9 +60,9 @@ def _by_prefix(ids: pd.Index) -> dict[str, Flags]:
     except TypeError:
         names = list(map(str, names))
         text = "\n" + "\n".join(names)
-    if not _ANY_PREFIX.search(text):
+    if not (("_" in text or "#" in text) and _ANY_PREFIX.search(text)):
         return {}
-    return {cause: np.array([name.startswith(own) for name in names]) for cause, own in _PREFIXES.items()}
+    return {cause: np.array([*map(re.compile(own).match, names)], bool) for cause, own in _PREFIXES.items()}
 
 
 def _marked(column: pd.Series) -> Flags:

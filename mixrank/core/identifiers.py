@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Hashable
+from functools import lru_cache
 
 import pandas as pd
 from pandas.api.types import is_bool_dtype, is_integer_dtype, is_numeric_dtype
@@ -19,12 +21,13 @@ TALLIES = (
 """HTSeq and STAR write their tallies of unassigned reads as if they were genes."""
 
 
-def plain_name(name: object) -> str:
+@lru_cache(maxsize=4096, typed=True)
+def plain_name(name: Hashable) -> str:
     """A column's name in lower case and without punctuation."""
     return re.sub(r"[\W_]", "", str(name).lower())
 
 
-def names_identifiers(name: object) -> bool:
+def names_identifiers(name: Hashable) -> bool:
     """Whether a column's name is one that identifiers go by, such as "Gene ID"."""
     plain = plain_name(name)
     return len(plain) > 1 and bool(_IDENTIFIER.fullmatch(plain))
@@ -53,6 +56,8 @@ def identifier_column(frame: pd.DataFrame) -> int | None:
         first = position == int(numbered)
         return first and (signs > 0 or _is_unnamed(frame.columns[position])), signs
 
+    if not distinct and not named and candidates[:1] == [0] and _is_unnamed(frame.columns[0]):
+        return None if is_numeric_dtype(frame.dtypes.iloc[0]) else 0
     return max(distinct, key=merit) if distinct else next(iter(named), None)
 
 

@@ -16,7 +16,7 @@ from mixrank.core.steps.designing import AveragedOverInteractions, OtherGroupsFi
 from mixrank.design.contrasts import Levels, Target, Weights, describe
 from mixrank.design.estimable import check_contrasts
 from mixrank.design.explain import baselines, obstacle
-from mixrank.design.model import ModelMatrix
+from mixrank.design.model_matrix import ModelMatrix
 from mixrank.design.question import Question
 
 
@@ -40,8 +40,6 @@ class Design:
     """Each sample's subject, counted from zero, as a random effect. None if no subject recurs."""
     used: Flags
     """Which of the study's samples are fitted."""
-    slopes: dict[str, str]
-    """For a contrast that is a slope, the variable for one unit of which it is given."""
     measuring_levels: list[str]
     """The contrasts that change when a constant is added to every sample."""
     skipped: dict[str, str]
@@ -61,16 +59,14 @@ def build_design(question: Question, used: Flags, stratum: str | None = None) ->
     check = check_contrasts(model.matrix, contrasts)
 
     comparisons: dict[str, Comparison] = {}
-    slopes: dict[str, str] = {}
     for row, (name, target) in enumerate(targets.items()):
-        comparison, slope = _comparison(model, question, target, contrasts[row], stratum)
+        comparison = _comparison(model, question, target, contrasts[row], stratum)
         name = name or comparison.label
         if not check.estimable[row]:
             why = obstacle(model.table, model.matrix, model.names, contrasts[row], target)
             skipped[name] = f"Cannot estimate {comparison.label}: {why}"
         else:
             comparisons[name] = comparison
-            slopes |= {name: slope} if slope else {}
     if not comparisons:
         raise InputError(next(iter(skipped.values())))
     if check.rank >= model.n_samples:
@@ -93,7 +89,6 @@ def build_design(question: Question, used: Flags, stratum: str | None = None) ->
         model.n_means,
         _blocks(question, used),
         used,
-        slopes,
         levels,
         skipped,
     )
@@ -122,9 +117,9 @@ def _weights(model: ModelMatrix, target: Target) -> Floats:
 
 def _comparison(
     model: ModelMatrix, question: Question, target: Target, weights: Floats, stratum: str | None
-) -> tuple[Comparison, str | None]:
-    """A contrast in words, and the variable of which it is the slope, if any."""
-    steps, slope = list(question.steps), None
+) -> Comparison:
+    """A contrast in words."""
+    steps = list(question.steps)
     fields: dict[str, Any] = {"design": str(model.formula), "stratum": stratum}
     if target.column is not None and model.interacts(target.column):
         steps.append(AveragedOverInteractions(str(target.column)))
@@ -146,13 +141,10 @@ def _comparison(
     else:
         label = describe(weights, model.names)
         if any(str(name) == label and column.nunique() > 2 for name, column in model.table.items()):
-            slope, label = label, f"slope of {label}"
+            fields["variable"], label = label, f"slope of {label}"
         steps += baselines(model.table, model.names, weights)
     label += f" in {stratum}" * (stratum is not None)
-    comparison = Comparison(
-        label, n_replicates=model.n_samples, replicates="samples", steps=tuple(steps), **fields
-    )
-    return comparison, slope
+    return Comparison(label, n_replicates=model.n_samples, replicates="samples", steps=tuple(steps), **fields)
 
 
 def _blocks(question: Question, used: Flags) -> Ints | None:

@@ -164,6 +164,8 @@ def _name(column: str, hits: list[_Hit]) -> str:
 def _file_stems(samples: list[str]) -> list[str]:
     """Names of files without their folders and the ending that they share."""
     stems = [re.split(r"[/\\]", sample)[-1] for sample in samples]
+    if len(set(stems)) < len(samples):  # The folders name them, as in s1/quant.sf.
+        return samples
     ending = _shared_end(stems)
     extension = re.search(r"[\W_].*(?<=\.)[A-Za-z]\w*$", ending)
     return [stem.removesuffix(extension[0]) for stem in stems] if extension else stems

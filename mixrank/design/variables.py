@@ -62,11 +62,12 @@ def read_variables(
         if read[name].nunique() <= 2:  # Either reading gives the same fit.
             continue
         labelled = bool(_LABELS.fullmatch(plain_name(name)))
-        coded = labelled and not _is_measured(_once_each(read[name], []))
+        measured = _is_measured(_once_each(read[name], units))
+        coded = labelled and not measured
         if not in_r and (coded or any(_numbers_pairs(read[name], groups) for groups in compared.values())):
             read[name] = tidy_labels(read[name])
             steps.append(NumbersRead(str(name), read[name].nunique()))
-        elif not labelled and _is_measured(_once_each(read[name], units)):
+        elif measured and not labelled:
             steps.append(NumbersRead(str(name), 0))
         else:
             raise InputError(

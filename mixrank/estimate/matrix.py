@@ -16,11 +16,11 @@ from mixrank.core.effects import Effects
 from mixrank.core.errors import InputError
 from mixrank.core.options import Scale
 from mixrank.core.study import Study, keep_samples
+from mixrank.design.align import align, report_left_out
 from mixrank.design.build import Design, build_design
 from mixrank.design.contrasts import read_targets
 from mixrank.design.given import gather
 from mixrank.design.question import Question, ask
-from mixrank.design.samples import align, report_left_out
 from mixrank.design.scale import are_log_ratios, settle_scale
 from mixrank.estimate.routes import fit_study
 
@@ -67,7 +67,7 @@ def matrix_effect_set(
     fit = partial(_fit, study, question, normalize=normalize, sample_weights=sample_weights)
     if within is None:
         return fit(question.complete, None)[1]
-    from mixrank.estimate.strata import fit_strata
+    from mixrank.estimate.within import fit_strata
 
     return fit_strata(question, fit)
 

@@ -188,7 +188,7 @@ def _effect_set(
         set_aside = response.set_aside
         if (lacking := np.isnan(se) & response.fitted).any():
             set_aside = np.where(lacking, np.array("too many missing values", dtype=object), given)
-        slope = design.slopes.get(name)
+        slope = comparison.variable
         made.append(row)
         effects[name] = Effects(
             np.where(np.isnan(se), np.nan, fits.estimate[row]),

@@ -34,7 +34,8 @@ def sample_table(
 
     labels = np.array(names, dtype=object)[groups]
     if len(names) == 1 and study.samples is not None:
-        labels = study.samples.get(next(iter(design.slopes.values()), None), pd.Series(labels)).to_numpy()
+        variable = next(iter(design.comparisons.values())).variable
+        labels = study.samples.get(variable, pd.Series(labels)).to_numpy()
     return pd.DataFrame(
         {"group": labels, "weight": 1 / calibration.variances, "flag": flags}, study.values.columns
     )

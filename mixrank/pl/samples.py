@@ -278,7 +278,7 @@ def _some_rows(ranking: Ranking, n: int, genes: Iterable[Any] | None) -> Ints:
 
 
 def _variable(ranking: Ranking) -> str:
-    return shortened([ranking.effects.comparison.label.removeprefix("slope of ")])[0]
+    return shortened([ranking.effects.comparison.variable or ranking.effects.comparison.label])[0]
 
 
 def _wrapped(names: list[str], width: int) -> list[str]:

@@ -12,6 +12,7 @@ import pandas as pd
 from mixrank.core.arrays import Floats, read_only
 from mixrank.core.column_names import COLUMNS, SCORES
 from mixrank.core.errors import InputError
+from mixrank.r.r_terms import in_r_terms
 from mixrank.readers.r.wire import scalar
 from mixrank.results.ranking import Ranking
 from mixrank.results.rankings import Rankings
@@ -37,7 +38,7 @@ def ranking_parts(ranking: Ranking, *, with_values: bool = True) -> dict[str, An
         "metadata": {
             **{name: info[name] for name in ("prior", "comparison", "direction", "by", "k")},
             "samples": ranking.samples,
-            "summary": str(ranking),
+            "summary": in_r_terms(str(ranking)),
             "state": {
                 "format_version": FORMAT_VERSION,
                 "computed": computed,
@@ -61,7 +62,7 @@ def rankings_parts(rankings: Rankings) -> dict[str, Any]:
         "metadata": {
             "joint": rankings.joint,
             "skipped": dict(rankings.skipped),
-            "summary": str(rankings),
+            "summary": in_r_terms(str(rankings)),
             "state": {
                 "format_version": FORMAT_VERSION,
                 "genes": pd.DataFrame(index=rankings.genes)

@@ -12,6 +12,7 @@ import pandas as pd
 import mixrank
 from mixrank.core.column_names import COLUMNS
 from mixrank.core.labels import listing
+from mixrank.r.r_terms import in_r_terms
 from mixrank.r.result_frame import from_state, ranking_parts, rankings_parts
 from mixrank.readers.r import wire
 from mixrank.readers.r.extracted import r_options, translate
@@ -31,10 +32,13 @@ def serve(request: wire.Node) -> wire.Node:
             job, arguments = wire.unpack(request)
             answer = {"value": _JOBS[plain(job)](**arguments)}
         except (ValueError, TypeError, OSError) as error:
-            answer = {"error": {"class": "InputError", "message": str(error)}}
+            answer = {"error": {"class": "InputError", "message": in_r_terms(str(error))}}
         except ImportError as error:
             answer = {"error": {"class": "ImportError", "message": str(error)}}
-    raised = [{"class": warning.category.__name__, "message": str(warning.message)} for warning in caught]
+    raised = [
+        {"class": warning.category.__name__, "message": in_r_terms(str(warning.message))}
+        for warning in caught
+    ]
     return wire.pack(answer | {"warnings": raised or None})
 
 

@@ -46,8 +46,9 @@ def _read(data: Any, options: dict[str, Any], many: bool) -> Any:
 
     compares_samples = bool(options.keys() - _FOR_TABLES)
     if isinstance(data, pd.DataFrame) and compares_samples:
-        data = tables.samples_beside_results(data)
-    kind, reader = _reader_for(data, compares_samples, many)
+        samples = tables.samples_beside_results(data)
+        data = data if samples is None else Study(samples)
+    kind, reader = _reader_for(data, many)
     if unused := sorted(options.keys() - _options_of(reader)):
         raise InputError(f"`{unused[0]}` does not apply to {kind}. Leave it out.")
     return reader(data, **options)
@@ -71,7 +72,7 @@ def _opened(data: Any, options: dict[str, Any], many: bool) -> tuple[Any, dict[s
     return data, {name: value for name, value in options.items() if value is not None}
 
 
-def _reader_for(data: Any, compares_samples: bool, many: bool) -> tuple[str, Callable[..., Any]]:
+def _reader_for(data: Any, many: bool) -> tuple[str, Callable[..., Any]]:
     packages = _packages(data)
     if isinstance(data, EffectSet if many else Effects):
         return "Effects", _as_they_are
@@ -81,16 +82,16 @@ def _reader_for(data: Any, compares_samples: bool, many: bool) -> tuple[str, Cal
             f"mdata[{next(iter(data.mod), 'rna')!r}]."
         )
     if "anndata" in packages:
-        from mixrank.readers.cells import comparisons as cells
+        from mixrank.readers.cells import anndata_effects as cells
 
         return "an AnnData", cells.anndata_effect_set if many else cells.anndata_effects
     if many and (isinstance(data, Effects) or "pydeseq2" in packages):
-        raise InputError("This is one comparison. Pass it to `rank`, or several in a dict to `rank_many`.")
+        raise InputError("This is one comparison. Pass it to `rank`, or several by name to `rank_many`.")
     if "pydeseq2" in packages:
         return "PyDESeq2 results", tables.pydeseq2_effects
-    if isinstance(data, pd.DataFrame) and (not compares_samples or tables.is_result_table(data)):
+    if isinstance(data, pd.DataFrame):
         return "a result table", tables.result_effect_set if many else tables.result_effects
-    if isinstance(data, Study | pd.DataFrame | np.ndarray) or "scipy" in packages:
+    if isinstance(data, Study | np.ndarray) or "scipy" in packages:
         from mixrank.estimate import matrix
 
         return "a matrix", matrix.matrix_effect_set if many else matrix.matrix_effects

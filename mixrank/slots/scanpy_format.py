@@ -12,8 +12,8 @@ import pandas as pd
 
 from mixrank.core.errors import InputError, MixrankWarning
 from mixrank.scores.sizes import size_of
-from mixrank.slots.run import Entry, Run
 from mixrank.slots.store import set_uns
+from mixrank.slots.stored_run import Entry, Run
 
 if TYPE_CHECKING:
     from anndata import AnnData

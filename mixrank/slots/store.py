@@ -15,7 +15,7 @@ from mixrank.readers.cells.expression import in_memory
 from mixrank.readers.cells.obs_columns import check_anndata
 from mixrank.results.ranking import Ranking
 from mixrank.results.rankings import Rankings
-from mixrank.slots.run import Entry, Run
+from mixrank.slots.stored_run import Entry, Run
 
 if TYPE_CHECKING:
     from anndata import AnnData

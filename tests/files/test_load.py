@@ -173,7 +173,7 @@ def test_a_faulty_file_is_named_with_its_fault(saved, content, name, message):
 
 def test_size_limits(saved, monkeypatch):
     with pytest.raises(InputError, match="100,000 columns"):
-        load(saved(("g" + ",1" * 100_000 + "\n") * 2))
+        load(saved(("gene" + ",1" * 100_000 + "\n") * 2))
     monkeypatch.setattr(source, "MAX_BYTES", 1000)
     with pytest.raises(InputError, match="limit of 1,000 bytes"):
         load(saved(gzip.compress(CLEAN.encode() * 100), "m.csv.gz"))
@@ -316,12 +316,15 @@ def test_sheets_typed_by_hand_keep_their_spaces(saved, content):
 
 
 def test_galaxys_deseq2_table_has_no_header(saved):
-    rows = ["g0\t0\tNA\tNA\tNA\tNA\tNA", *(f"g{i}\t9\t{i / 4}\t0.5\t{i / 2}\t0.1\t0.2" for i in range(1, 9))]
+    rows = [
+        "g0\t0\tNA\tNA\tNA\tNA\tNA",
+        *(f"g{i}\t9\t{i / 4}\t0.5\t{i / 2}\t{1 / i}\t1" for i in range(1, 9)),
+    ]
     table = load(saved("\n".join(rows)))
     assert list(table.index) == [f"g{i}" for i in range(9)]
     assert table.loc["g2", ["log2FoldChange", "lfcSE", "stat"]].tolist() == [0.5, 0.5, 1]
     with pytest.raises(InputError, match="no header"):
-        load(saved("\n".join(rows).replace("\t0.5\t", "\t0.7\t")))
+        load(saved("\n".join(rows).replace("\t0.25\t1", "\t0.9\t1")))
 
 
 def test_titles_tell_repeated_names_apart(workbook):
@@ -339,3 +342,20 @@ def test_damage_to_a_workbook_is_an_input_error_or_harmless(workbook):
         except InputError:
             n_refused += 1
     assert n_refused > 20
+
+
+def test_gaps_in_a_sheet_that_is_aligned_with_spaces(saved):
+    text = "sample  sex  group  note\na       M    ctl\nb            ctl    low RIN\nc       F    trt\n"
+    sheet = load_samples(saved(text))
+    assert sheet["group"].tolist() == ["ctl", "ctl", "trt"]
+    assert sheet["sex"].isna().tolist() == [False, True, False]
+
+
+def test_the_traits_of_a_gct_file_are_no_genes(saved):
+    text = "#1.3\n2\t3\t1\t1\nid\tsym\ta\tb\tc\ndose\tna\t1\t2\t3\ng1\tA\t5\t6\t7\ng2\tB\t8\t9\t4\n"
+    assert load(saved(text))["a"].to_dict() == {"g1": 5, "g2": 8}
+
+
+def test_a_first_gene_without_a_digit_is_no_header(saved):
+    with pytest.raises(InputError, match="no header"):
+        load(saved("thrL,31,12,55\nthrA,4,5,6\nthrB,7,8,9\n"))

@@ -52,7 +52,7 @@ def choose_expression(adata: AnnData, layer: str | None = None, use_raw: bool | 
         raise InputError("`layer` and `use_raw` both choose the matrix. Pass one of them.")
     if use_raw:
         if parent.raw is None:
-            raise InputError("use_raw=True, but this AnnData has no .raw. Leave `use_raw` out.")
+            raise InputError("`use_raw=True`, but this AnnData has no .raw. Leave `use_raw` out.")
         found = Expression(parent.raw.X, rows, None, in_memory(parent.raw.var), "adata.raw.X")
     elif layer is not None:
         if layer not in parent.layers:

@@ -13,7 +13,7 @@ from mixrank.core.errors import InputError
 from mixrank.core.labels import Finder, choose_levels, find, listing, match_level, spell, tidy_labels
 from mixrank.design.contrasts import Levels, Weights, read_target, read_targets
 from mixrank.design.scale import decide_scale
-from mixrank.estimate.strata import stratum_key
+from mixrank.estimate.within import stratum_key
 from mixrank.readers.cells.obs_columns import as_list, column, observations
 
 if TYPE_CHECKING:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import csv
 import io
+import re
 from collections.abc import Iterable, Iterator
 
 from mixrank.readers.files.layout import Layout, Row, aligned_cells
@@ -38,6 +39,8 @@ def _readings(lines: list[str], separator: str, labels: bool) -> Iterator[list[R
         # Between tabs, a space that gives every row one field too many is a part of the names.
         if separator == " " or len(words[0]) == len(words[-1]):
             yield words
+        if not any('"' in line or "\t" in line for line in lines):
+            yield _under_headings([line.rstrip() for line in lines if line.strip()])
     if rows:
         n_names = max(i for i, name in enumerate(rows[0], 1) if name)
         for width in (n_names, n_names + 1):
@@ -45,6 +48,14 @@ def _readings(lines: list[str], separator: str, labels: bool) -> Iterator[list[R
             least = 2 if labels and width == n_names else width
             if all(len(row) >= least and not any(row[width:]) for row in rows[1:]):
                 yield [rows[0][:n_names], *((row + [""] * width)[:width] for row in rows[1:])]
+
+
+def _under_headings(lines: list[str]) -> list[Row]:
+    """Cells by where they start, which shows the empty ones; nothing unless each starts under a heading."""
+    rows = [{cell.start(): cell[0] for cell in re.finditer(r"\S+(?: \S+)*", line)} for line in lines]
+    if any(row.keys() - rows[0].keys() for row in rows):
+        return [[]]
+    return [[row.get(start, "") for start in rows[0]] for row in rows]
 
 
 def _filled(rows: Iterable[Row]) -> list[Row]:

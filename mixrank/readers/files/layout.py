@@ -9,7 +9,6 @@ from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass
 from itertools import accumulate, islice
-from math import isclose
 from statistics import median, mode
 
 from mixrank.core.errors import InputError
@@ -44,6 +43,8 @@ def find_layout(data: bytes, separator: str | None = None) -> Layout:
         raise InputError("It is empty. Export the table again.")
     width = mode(len(row) for row in reversed(rows.values()))
     header, skip = _header(rows, width)
+    if lines[0].startswith("#1.3") and (sizes := rows.get(2, [])[3:4]) and sizes[0].isdecimal():
+        skip += int(sizes[0])  # GCT 1.3 lists so many traits of the samples above the genes.
     body = [row for line, row in rows.items() if line > skip]
     if not body:
         raise InputError("It has a header but no rows. Export the table again.")
@@ -138,20 +139,26 @@ def _n_values(row: Row) -> int:
 
 
 def _is_gene(row: Row) -> bool:
-    """Whether a row is a gene and its values. Samples may be numbered, under a plain word."""
+    """Whether a row is a gene and its values. Samples may be numbered, after a plain word."""
     name, *values = row
     if _n_values(row) < max(2, sum(map(bool, values)) / 2) or not name or names_identifiers(name):
         return False
-    numbered = sum(map(str.isdecimal, values)) == _n_values(row)
-    return name.isupper() or any(map(str.isdigit, name)) or not numbered
+    numbers = [int(value) for value in values if value.isdecimal()]
+    if name.isupper() or any(map(str.isdigit, name)) or len(numbers) < _n_values(row):
+        return True
+    return numbers != sorted(set(numbers)) and not re.search("(?i)gene|prot|probe|sample|name|id$|rna", name)
 
 
 def _is_deseq2(rows: list[Row]) -> bool:
-    """Galaxy writes DESeq2's results with no header. The third column over the fourth is the fifth."""
+    """Galaxy writes DESeq2's results with no header: a mean, an effect, its error, a test and its tail."""
     number = re.compile(r"-?\d*\.?\d+([eE][-+]?\d+)?").fullmatch
-    tests = [map(float, row[2:5]) for row in rows if len(row) >= len(_GALAXY) and all(map(number, row[2:5]))]
-    agree = [se > 0 and isclose(effect, z * se, rel_tol=0.02, abs_tol=0.01) for effect, se, z in tests]
-    return sum(agree) > max(0.9 * len(agree), 5)
+    tests = [
+        [*map(float, row[1:6])] for row in rows if len(row) >= len(_GALAXY) and all(map(number, row[1:6]))
+    ]
+    if len(tests) <= 5 or not all(mean >= 0 and se > 0 and 0 <= p <= 1 for mean, _, se, _, p in tests):
+        return False
+    tails = [p for *_, p in sorted(tests, key=lambda test: (abs(test[3]), -test[4]))]
+    return tails == sorted(tails, reverse=True) and (tails[0] > tails[-1] or not tails[0])
 
 
 def _starts_with_values(rows: list[Row], width: int) -> bool:

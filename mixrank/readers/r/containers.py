@@ -14,7 +14,7 @@ from mixrank.core.errors import InputError
 from mixrank.core.steps import Step
 from mixrank.core.steps.bioconductor import LengthsUsed
 from mixrank.core.study import Study
-from mixrank.design.samples import MAX_SPARSE_VALUES
+from mixrank.design.align import MAX_SPARSE_VALUES
 from mixrank.readers.cells.expression import ORIGIN
 from mixrank.readers.r.wire import scalar
 

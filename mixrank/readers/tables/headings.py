@@ -18,18 +18,18 @@ from mixrank.core.identifiers import plain_name
 from mixrank.core.labels import find, listing
 from mixrank.core.numbers import parse_numbers
 
-_LOG2 = "logfc log2foldchange log2fc lfc logfoldchange log2ratio"
+_LOG2 = "logfc log2foldchange log2fc lfc logfoldchange log2ratio avglog2ratio foldchangelog2"
 _SQUARED = "f lr fstat fstatistic fvalue lrt chisq"
 # Each role's names, in lower case and without punctuation, in order of preference.
 _ROLES = {
     role: names.split()
     for role, names in {
-        "estimate": f"effect estimate beta {_LOG2} coef coefficient effectsize diff difference",
-        "se": "se lfcse stderror stderr standarderror logfcse selogfc log2fcse sebeta seb",
+        "estimate": f"effect estimate beta {_LOG2} coef coefficient effectsize diff difference betahat",
+        "se": "se lfcse stderror stderr standarderror logfcse selogfc log2fcse sebeta sebetahat seb",
         "df": "df df2 dof dftotal dfresidual",
         "df1": "df1",
         "statistic": f"t tstat tstatistic tvalue tscore z zstat zstatistic zvalue zscore {_SQUARED} "
-        "stat statistic waldstat waldstats waldstatistic",
+        "stat statistic waldstat waldstats waldstatistic teststatistic",
         "p": "pvalue pval p pvalues pvals prt prz",
         "padj": "padj adjpval adjpvalue fdr padjust padjusted padjloc qvalue qval",
         "svalue": "svalue",
@@ -43,7 +43,7 @@ _ROLES = {
 }
 _MEANS = {*_ROLES["log_mean"], *_ROLES["base_mean"]}
 _ANY_ESTIMATE = re.compile("|".join(_ROLES["estimate"]))
-_WORD = re.compile(r"[^\W_]+")
+_WORD = re.compile(r"\d+|[^\W\d_]+")
 _SIGNATURES = {
     "mixrank": ["effect se pmsd"],
     "DESeq2": ["lfcse", "basemean stat", "basemean waldstats"],
@@ -67,7 +67,7 @@ class Columns:
             for alias in aliases[::-1]
             if alias in found
         }
-        if {"b", "seb"} <= found.keys():  # sleuth; limma's B is no effect
+        if "b" in found and found.keys() & {"se", "seb"}:  # sleuth; limma's B is no effect
             self.names.setdefault("estimate", found["b"])
         self._log2 = [found[alias] for alias in _LOG2.split() if alias in found]
         self.says_squared = any(found.get(a, ()) == self.names.get("statistic") for a in _SQUARED.split())
@@ -123,10 +123,14 @@ class Columns:
         return listing(self.frame.columns, 15)
 
     def has_effect_and_test(self) -> bool:
-        # Samples may be called beta and T, so a statistic counts only beside a log fold change.
-        return self.has("estimate") and (
-            self.has("se") or self.has("p") or (self.in_log2 and self.has("statistic"))
-        )
+        if self.in_log2:
+            return self.has("se") or self.has("p") or self.has("statistic")
+        # Samples may be called Diff, T and P.
+        return self.has("estimate") and (self.has("se") or (self.has("p") and not self._exceeds_one("p")))
+
+    def _exceeds_one(self, role: str) -> bool:
+        values = self.frame[[self.names[role]]].select_dtypes("number")
+        return bool((values > 1).any(axis=None))
 
     def holds_results(self) -> bool:
         """Whether these are a tool's results, usable or not, rather than samples."""
@@ -166,13 +170,13 @@ def is_result_table(frame: pd.DataFrame) -> bool:
     return Columns(frame).holds_results() or bool(side_by_side(frame))
 
 
-def samples_beside_results(frame: pd.DataFrame) -> pd.DataFrame:
-    """A result table without its statistics, if enough numbers remain to be samples; or else `frame`."""
+def samples_beside_results(frame: pd.DataFrame) -> pd.DataFrame | None:
+    """A table without any statistics of a tool; None if too few numbers then remain to be samples."""
     parts = [part for part in (Columns(frame), *side_by_side(frame).values()) if part.holds_results()]
     if not parts:
         return frame
     rest = without_statistics(parts[-1].frame, parts)
-    return rest if rest.select_dtypes("number").shape[1] >= _FEWEST_SAMPLES else frame
+    return rest if rest.select_dtypes("number").shape[1] >= _FEWEST_SAMPLES else None
 
 
 def without_statistics(frame: pd.DataFrame, parts: Iterable[Columns]) -> pd.DataFrame:

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from mixrank.core.comparison import Comparison
+from mixrank.core.decoys import flagged_rows
 from mixrank.core.effects import Effects
 from mixrank.core.errors import InputError
 from mixrank.core.steps.reading import TOOLS, ErrorsTakenAsKnown, EstimatedBy
@@ -41,6 +42,8 @@ def table_effects(
             "not a difference. Pass the results of a contrast between two groups."
         )
     check_complete(columns, reading.effect)
+    if (flagged := flagged_rows(notes.index, notes)) is not None:
+        reading = reading.setting_aside(flagged)
     source = f"{'an' if tool in ('edgeR', 'MSstats') else 'a'} {tool} table"
     return Effects(
         reading.effect,

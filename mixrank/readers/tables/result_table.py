@@ -19,6 +19,7 @@ from mixrank.readers.tables.deseq2 import SHRUNK
 from mixrank.readers.tables.headings import Columns, side_by_side, without_statistics
 from mixrank.readers.tables.one_table import table_effects
 from mixrank.readers.tables.stacks import gene_column, labels_as_columns, stacking_columns
+from mixrank.readers.tables.tools import find_test
 
 
 def result_effects(
@@ -131,6 +132,7 @@ def _sides(
         for role, name in (("estimate", estimate), ("se", se)):
             if name is not None:
                 side.assign(role, name)
+        find_test(side)
         usable = side.has("estimate") and (side.has("se") or side.has("statistic"))
         if (estimate is None) != (se is None) and not usable:
             raise InputError(f"Give both `estimate=` and `se=`. The table's columns are {side.listed()}.")
@@ -161,8 +163,11 @@ def _strata(notes: pd.DataFrame, stacking: list[Hashable]) -> Iterator[tuple[str
         return
     stacks = notes.reset_index(drop=True).groupby(stacking[::-1], sort=False, observed=True, dropna=False)
     genes = gene_column(notes, stacks.ngroup().to_numpy())
-    if genes is None and is_row_numbers(notes.index):
-        raise InputError("No column of the table names the genes, so its comparisons cannot be joined.")
+    if genes is None and (is_row_numbers(notes.index) or notes.index.is_unique):
+        raise InputError(
+            "No gene's name recurs from one comparison to the next, so they cannot be joined. R's rbind() "
+            "changes row names that repeat: put the genes' names in a column before stacking."
+        )
     rest = notes.drop(columns=stacking)
     rest = rest if genes is None else rest.set_index(genes)
     for labels, part in stacks:

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import re
+from collections import Counter
 from collections.abc import Hashable, Sequence
 
 import numpy as np
@@ -14,6 +16,14 @@ from mixrank.readers.tables.headings import Columns
 
 _FEWEST_GENES = 10
 _MOST_COLUMNS = 3
+_RUN = 20
+"""So many rows on end do not repeat earlier ones by chance."""
+# A repeated row name, and what stands in the list of names where that gene came first.
+_R_RENAMINGS = (
+    (r"(?P<gene>.+?)(?P<affix>\.?\d)", "\n{}\n"),  # rbind(a, b) and make.unique()
+    (r"(?P<affix>[^.]+\.)(?P<gene>.*[A-Za-z].*)", ".{}\n"),  # rbind(a = a, b = b)
+    (r"(?P<gene>.+)(?P<affix>\.\.\.)\d+", "\n{}..."),  # bind_rows()
+)
 
 
 def labels_as_columns(frame: pd.DataFrame) -> pd.DataFrame:
@@ -46,32 +56,67 @@ def stacking_columns(notes: pd.DataFrame, tests: Columns, given: Sequence[Hashab
             found = chosen if _same_genes(genes, parts) else found
         if found:
             return found
-    if not given and not notes.index.is_unique:
-        turns = notes.groupby(_factorized(notes.index)).cumcount().to_numpy()
-        if _adjusted_apart({"": turns}, tests) and not _adjusted_apart(labels, tests):
-            raise InputError(
-                "The table stacks several comparisons, and no column tells them apart. Add one and pass the "
-                "table to `rank_many`, or keep the rows of one."
-            )
-    return list(given) or _adjusted_apart(labels, tests)
+    return list(given) or _by_other_signs(notes.index, labels, tests)
 
 
-def _adjusted_apart(labels: dict[Hashable, Ints], tests: Columns) -> list[Hashable]:
-    """A column within whose labels the p-values were adjusted. It shows even if R renamed the genes."""
-    if not labels or not tests.has("p", "padj"):
+def _by_other_signs(genes: pd.Index, labels: dict[Hashable, Ints], tests: Columns) -> list[Hashable]:
+    """Find a stack that has no labels, whose genes R renamed, or one of whose parts is small."""
+    again = np.zeros(len(genes), bool) if genes.is_unique else genes.duplicated()
+    restart = int(again.argmax())
+    run = slice(restart, restart + _RUN)
+    restarts = restart >= _RUN and len(set(genes[run])) == _RUN and again[run].sum() > _RUN * 3 / 4
+    for name, codes in labels.items() if restarts else ():
+        if not codes[:restart].any() and codes[restart:].all():
+            return [name]
+    renamed = _renamed_by_r(genes)
+    if not (labels or renamed or again.any()):
         return []
-    p, adjusted = tests["p"], tests["padj"]
-    order = np.lexsort((adjusted, p))
-    order = order[np.isfinite(p + adjusted)[order]]
 
-    def n_falls(parts: Ints) -> int:
-        rows = order[np.argsort(parts[order], kind="stable")]
-        return int(np.sum((np.diff(adjusted[rows]) < -1e-9) & (np.diff(parts[rows]) == 0)))
+    apart: list[Hashable] = []
+    stacked = bool(renamed) or (restarts and again.mean() > 1 / 4)
+    if tests.has("p", "padj"):
+        p, adjusted = tests["p"], tests["padj"]
+        order = np.lexsort((adjusted, p))
+        order = order[np.isfinite(p + adjusted)[order]]
 
-    if n_falls(np.zeros(len(p), int)) < len(order) / 10:
-        return []
-    alike = {name: codes for name, codes in labels.items() if np.ptp(np.log(np.bincount(codes))) < 1}
-    return [name for name, codes in alike.items() if not n_falls(codes)][:1]
+        def n_falls(parts: Ints) -> int:
+            """Within one adjustment, the adjusted p-values never fall as the plain ones rise."""
+            rows = order[np.argsort(parts[order], kind="stable")]
+            return int(np.sum((np.diff(adjusted[rows]) < -1e-9) & (np.diff(parts[rows]) == 0)))
+
+        if not (n_overall := n_falls(np.zeros(len(p), int))) and len(np.unique(adjusted[order])) > _RUN:
+            return []
+        if n_overall >= len(order) / 10:
+            alike = {name: codes for name, codes in labels.items() if np.ptp(np.log(np.bincount(codes))) < 1}
+            apart = [name for name, codes in alike.items() if not n_falls(codes)][:1]
+            turns = pd.Series(again).groupby(_factorized(genes)).cumcount().to_numpy()
+            stacked |= not n_falls(turns)
+    if renamed:
+        blocks = [name for name, codes in labels.items() if (np.diff(codes) >= 0).all()]
+        raise InputError(
+            f"The table stacks several comparisons{f' by {blocks[0]!r}' if blocks else ''}, under row names "
+            f"that R made distinct, such as {renamed!r}. Give the genes and the comparisons a column each "
+            "before stacking, and pass the table to `rank_many`; or keep the rows of one."
+        )
+    if stacked and not apart:
+        raise InputError(
+            "The table stacks several comparisons, and no column tells them apart. Add one and pass the "
+            "table to `rank_many`, or keep the rows of one. If it is one, give its rows distinct names."
+        )
+    return apart
+
+
+def _renamed_by_r(genes: pd.Index) -> str | None:
+    """The last name, if the last rows repeat earlier ones but for an affix, as R's rbind() gives them."""
+    last = list(map(str, genes[-_RUN:]))
+    for pattern, earlier in _R_RENAMINGS:
+        found = [match for name in last if (match := re.fullmatch(pattern, name))]
+        affixes = Counter(match["affix"] for match in found)
+        if max(affixes.values(), default=0) > _RUN * 3 / 4:
+            text = "\n".join(["", *map(str, genes[:-_RUN].tolist()), ""])
+            if sum(earlier.format(gene) in text for gene in {match["gene"] for match in found}) > _RUN / 2:
+                return last[-1]
+    return None
 
 
 def gene_column(notes: pd.DataFrame, parts: Ints) -> Hashable | None:

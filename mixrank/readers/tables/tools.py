@@ -13,12 +13,13 @@ from mixrank.core.steps import Step
 from mixrank.core.steps.reading import ErrorsFromStatistic
 from mixrank.design.scale import LARGEST_LOG
 from mixrank.readers.tables.headings import Columns
-from mixrank.readers.tables.pvalues import Tests, degrees_of_freedom, rounding
+from mixrank.readers.tables.pvalues import Tests, degrees_of_freedom, rounding, t_tail
 
 SEVERAL = (
     "The table tests several coefficients at once, so it has no one effect with a standard error. Pass the "
     "table of a single coefficient or contrast."
 )
+_MOST_TRIED = 30
 _UNBOUNDED = 10.0
 """glmGamPoi's cap on a log2 fold change."""
 
@@ -43,6 +44,27 @@ def is_level(effect: Floats, mean: Floats | None) -> bool:
     if mean is None or not (known := np.isfinite(effect - mean)).any():
         return False
     return bool(abs(np.median(effect[known])) > 1 + np.median(np.abs(effect - mean)[known]))
+
+
+def find_test(columns: Columns) -> None:
+    """Find a standard error or a statistic under an unknown name: it is the one that gives the p-values."""
+    if not columns.has("estimate", "p") or columns.has("se") or columns.has("statistic"):
+        return
+    effect, p = columns["estimate"], columns["p"]
+    others = columns.frame.drop(columns=list(columns.names.values())).select_dtypes("floating")
+    for name, column in others.iloc[:, :_MOST_TRIED].items():
+        values = column.to_numpy(float, na_value=np.nan)
+        if np.mean(values * effect < 0) < 0.01:
+            readings = [("statistic", np.abs(values), None)]
+        elif not (values < -0.01).any():
+            readings = [("se", effect, values), ("statistic", np.sqrt(np.abs(values)), None)]
+        else:
+            continue
+        for role, size, se in readings:
+            tests = Tests.of(size, se, p)
+            if len(tests.rows(below=0.4)) > 20 and tests.follow(t_tail, 1):
+                columns.names[role] = name
+                return
 
 
 def read_errors(columns: Columns) -> Reading:

@@ -338,3 +338,17 @@ def test_labels_do_not_replace_a_covariate_of_their_name(logs, sheet):
 def test_labels_as_a_file_spells_them(logs, sheet, difference, labels, reference):
     group = np.where(sheet.condition == "control", *labels)
     np.testing.assert_allclose(estimate_effects(logs, group, reference=reference).estimate, difference)
+
+
+def test_no_name_turns_a_slope_into_categories():
+    values = np.random.default_rng(0).normal(size=(30, 12))
+    sheet = pd.DataFrame({"group": list("ab") * 6, "subject": np.repeat(list("uvwxyz"), 2)})
+    numbers = np.repeat([3, 8, 5, 9, 4, 3], 2)
+
+    def fit(name):
+        options = {"reference": "a", "covariates": name, "block": "subject"}
+        return estimate_effects(values, "group", samples=sheet.assign(**{name: numbers}), **options)
+
+    assert "fitted as a slope" in told(fit("visits"))
+    with pytest.raises(InputError, match="factor"):
+        fit("batch")

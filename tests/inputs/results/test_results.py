@@ -147,7 +147,7 @@ def test_limma_on_unlogged_data_is_refused():
         lambda t: t[t["logFC"].abs() > 0.3].drop(columns=["P.Value", "adj.P.Val"]),
         lambda t: t[t["logFC"] > 0],
         lambda t: pd.concat([t.nsmallest(5, "P.Value")] * 4).drop(columns="adj.P.Val"),
-        lambda t: pd.concat([t[t["P.Value"] < 0.3]] * 20).drop(columns="adj.P.Val"),
+        lambda t: pd.concat([t[t["P.Value"] < 0.3]] * 20, ignore_index=True).drop(columns="adj.P.Val"),
     ],
 )
 def test_tables_cut_by_their_results_are_refused(cut):

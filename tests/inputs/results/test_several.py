@@ -64,7 +64,7 @@ def test_comparisons_are_never_pooled(layout, saved, tmp_path):
         assert_allclose(effects.se[effects.usable], expected["logFC"] / expected["t"])
 
 
-@pytest.mark.parametrize("names", [("", ""), ("", ".1"), ("_x", "_y")])
+@pytest.mark.parametrize("names", [("", ""), ("", ".1"), ("_x", "_y"), ("", "2")])
 def test_columns_that_a_join_left_repeated(names):
     frame = pd.concat([results(i).add_suffix(name) for i, name in enumerate(names)], axis=1)
     with pytest.raises(InputError, match="2 comparisons side by side"):
@@ -102,6 +102,7 @@ def test_repeated_symbols_are_no_stack_and_hide_none():
 
 def test_samples_are_not_taken_for_statistics():
     assert not is_result_table(pd.DataFrame(1, GENES, ["B_1", "T_1", "beta_1", "B_2", "T_2", "beta_2"]))
+    assert not is_result_table(pd.DataFrame(7, GENES, ["Diff1", "Diff2", "P1", "P2"]))
 
 
 def test_a_stack_shows_in_its_adjustments_when_r_has_renamed_the_genes():
@@ -132,3 +133,51 @@ def test_a_sheet_for_each_comparison(tmp_path):
             part.sort_values("t").to_excel(book, sheet_name=name)
     for name, effects in result_effect_set(load(tmp_path / "t.xlsx", many=True)).items():
         assert_allclose(effects.estimate, DAYS[name].loc[effects.index, "logFC"])
+
+
+@pytest.mark.parametrize(
+    "rename", ["{gene}", "{gene}{turn}", "{gene}.{turn}", "{day}.{gene}", "{gene}...{row}"]
+)
+def test_a_stack_shows_in_its_row_names_alone(rename):
+    parts = [part.sort_values("t") for part in DAYS.values()]
+    frame = pd.concat(parts)
+    frame.index = [
+        rename.format(gene=gene, turn=row // 200 or "", day=f"day{row // 200}", row=row + 1).rstrip(".")
+        for row, gene in enumerate(frame.index)
+    ]
+    with pytest.raises(InputError, match=r"stacks several.*`rank_many`"):
+        estimate_effects(frame)
+
+
+def test_numbered_genes_and_a_few_repeats_are_no_stack():
+    frame = pd.concat([results(i) for i in range(10)])
+    numbered = frame.set_axis([f"gene{i}" for i in range(2000)])
+    for one in (numbered, numbered.sort_values("t"), pd.concat([numbered, numbered[:50]])):
+        assert len(estimate_effects(one)) == len(one)
+
+
+def test_a_small_comparison_below_a_large_one():
+    frame = pd.concat([results(0).assign(Label="common"), results(1)[:25].assign(Label="rare")])
+    with pytest.raises(InputError, match="'Label'"):
+        estimate_effects(frame)
+    assert result_effect_set(frame)["rare"].usable.sum() == 25
+
+
+@pytest.mark.parametrize("column", ["t", "se", "F"])
+def test_a_test_under_any_name_is_known_by_the_p_values(column):
+    known = results(0).assign(se=lambda t: t["logFC"] / t["t"], F=lambda t: t["t"] ** 2)
+    frame = known[["logFC", "P.Value"]].assign(volcano=-np.log10(known["P.Value"]))
+    with pytest.raises(InputError, match="no standard error"):
+        estimate_effects(frame)
+    effects = estimate_effects(frame.assign(mystery=known[column]))
+    clear = known["t"].abs() > 0.1
+    assert_allclose(effects.se[clear], known["se"][clear])
+    assert_allclose(effects.df, 8, rtol=1e-3)
+
+
+def test_flagged_rows_of_a_table_are_set_aside():
+    frame = results(0).rename(index={"g000": "REV__P1"}).assign(Contaminant=GENES == "g001")
+    assert estimate_effects(frame).count_set_aside() == {
+        "flagged as a decoy": 1,
+        "flagged as a contaminant": 1,
+    }

@@ -127,7 +127,7 @@ def _join(
         match = match_numbers(study.values.columns, next(filter(looks_like_names, candidates), sheet.index))
     if match is None and study.samples is None and (turned := _transposed(study, sheet, candidates)):
         study, match = turned, _match(turned.values.columns, candidates)
-    if columns is not None or match is None or not match.complete:
+    if columns is not None or (candidates and (match is None or not match.complete)):
         unwrapped = unwrap(study, candidates, columns, 0 if match is None or columns else match.size)
         if unwrapped is not study:
             study, match = unwrapped, _match(unwrapped.values.columns, candidates)
@@ -139,9 +139,12 @@ def _join(
         study, rows = _by_name(study, match), match.rows[match.rows >= 0]
         if match.owners is not None:
             sheet = merge_rows(sheet, match.owners)
-    sheet = sheet.iloc[rows].set_axis(study.values.columns)
+    in_order = bool((np.diff(rows) > 0).all())
+    sheet = (sheet if in_order and len(rows) == len(sheet) else sheet.iloc[rows]).set_axis(
+        study.values.columns
+    )
     samples = sheet if study.samples is None else beside(study.samples, sheet)
-    return replace(study, samples=samples), bool((np.diff(rows) > 0).all())
+    return replace(study, samples=samples), in_order
 
 
 def _match(names: pd.Index, candidates: list[pd.Index]) -> Match | None:
