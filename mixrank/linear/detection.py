@@ -9,7 +9,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import erfcx, ndtr, ndtri_exp
+from scipy.special import erfcx, ndtr, stdtrit
 
 from mixrank.core.arrays import Flags, Floats, Ints
 from mixrank.linear.basis import membership
@@ -25,7 +25,9 @@ _LEAST_TREND = 5.0
 """The z-score of the slope of missingness on level that counts as evidence."""
 _MOST_BY_CHANCE = 0.2
 """Of the abundant genes that a group wholly lacks, the largest share that chance may explain."""
-_LARGEST_Z = 6.0
+_MODERATED_DF = 20
+"""About what a moderated error has. Its t tails would discount the evidence of an absence a second time."""
+_LARGEST_T = 10.0
 """A drop out of sight may be far larger than it need be, so its error is at least its size over this."""
 _NEWTON_STEPS = 4
 
@@ -60,7 +62,8 @@ class Detection:
         width = np.sqrt(max(self.width**2 - 2 * typical_variance, self.width**2 / 4) + variance)
         low = ndtr((self.limits - level) / width)
         missed = low + self.chances * (1 - low)
-        z = -ndtri_exp((membership(self.groups) @ np.log(missed))[self.groups] - np.log(2))
+        all_missed = np.exp(membership(self.groups) @ np.log(missed))
+        t = -stdtrit(_MODERATED_DF, all_missed.clip(1e-12) / 2).clip(-_LARGEST_T, -0.1)[self.groups]
         low /= missed
         low = np.where(absent & self.absence_tells[self.groups, None], 1, low * (~absent | (low > 0.5)))
         prior = absent * (low > 0) / (sizes * self.level_sd**2)
@@ -75,7 +78,7 @@ class Detection:
             slope = prior * (elsewhere - level) - low * hazard / width
             curvature *= curvature * self.level_sd**2 > 1e-4
             values = np.where(seen, readings.values, level + slope * reciprocal(curvature))
-            error = (np.abs(elsewhere - values) / z.clip(0.1, _LARGEST_Z)).clip(width / 2)
+            error = (np.abs(elsewhere - values) / t).clip(width / 2)
             curvature = np.where(prior > 0, 1 / (sizes * error**2), curvature)
             solver = solver_for(np.where(seen, readings.weights, curvature * unit))
             estimates, residuals = solver.solve(values)

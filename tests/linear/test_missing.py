@@ -22,7 +22,7 @@ def test_a_protein_that_one_group_lacks_leads_with_a_wide_interval(logs, censor)
     table = mixrank.rank(values, list(LABELS), reference="a").table
     assert table["rank"].iloc[0] == 1
     assert table["effect"].iloc[0] > 14 - 8.5
-    assert table["se"].iloc[0] > 3 * table["se"].median()
+    assert table["se"].iloc[0] > 2.5 * table["se"].median()
 
 
 def test_missing_low_values_no_longer_shrink_effects(rng, logs, censor, fit, share_significant):
