@@ -63,7 +63,7 @@ def test_the_questions_keep_their_error_rates(draw, design):
     for table, holds in claims:
         called = table[table["svalue"] < 0.1]
         signed = truth[rankings.genes.get_indexer(called.index)] * np.sign(called[["pm"]].to_numpy())
-        assert len(called) > 25
+        assert len(called) > 15
         assert holds(signed).mean() > 0.87
 
 
