@@ -30,7 +30,7 @@ bench: .venv/test.stamp $(WITH_R)
 	"$(BIN)/python" benchmarks/speed.py $(CASES)
 
 accuracy: .venv/plain.stamp
-	"$(BIN)/python" benchmarks/accuracy.py
+	"$(BIN)/python" -m benchmarks.arena $(SUITES) $(if $(DATA),--data "$(DATA)")
 
 clean:
 	rm -rf .venv build r_bridge/build

@@ -24,7 +24,7 @@ class Figure:
 
 
 def best_time(call: Callable[[], object], budget: float = 5.0) -> float:
-    """The best of up to seven calls, as many as fit into `budget` seconds. peers.R does the same."""
+    """The best of up to seven calls, as many as fit into `budget` seconds. sides.R does the same."""
     times: list[float] = []
     while len(times) < 7 and sum(times) < budget:
         start = time.perf_counter()
@@ -39,8 +39,8 @@ def in_python(side: str, *arguments: object) -> Figure | None:
 
 
 def in_r(side: str, *arguments: object, rscript: str = "Rscript") -> Figure | None:
-    """Run a function of peers.R."""
-    return _self_timed([rscript, FOLDER / "peers.R", side, *arguments])
+    """Run a function of sides.R."""
+    return _self_timed([rscript, FOLDER / "sides.R", side, *arguments])
 
 
 def from_the_shell(*command: object) -> Figure | None:

@@ -49,7 +49,7 @@ def matrix(folder: Path) -> None:
 
     files = folder / "matrix.tsv", "--samples", folder / "samples.tsv", "-o", folder / "ranked.tsv"
     command = Path(sys.executable).with_name("mixrank"), "rank", "--group", "group", "--reference", "control"
-    script = from_the_shell("Rscript", FOLDER / "peers.R", "limma_files", folder)
+    script = from_the_shell("Rscript", FOLDER / "sides.R", "limma_files", folder)
     show("the command, file to file", from_the_shell(*command, *files), "Rscript with limma", script)
     show("mixRank() in R", in_r("mixrank", folder), "Python", ours)
     show(
