@@ -25,7 +25,7 @@ docs: .venv/docs.stamp
 	OPENBLAS_NUM_THREADS=1 "$(BIN)/python" -m sphinx -E -W --keep-going -q -c docs -d build/doctrees . build/site
 	@echo "Open build/site/index.html"
 
-bench: .venv/test.stamp $(WITH_R)
+bench: .venv/peers.stamp $(WITH_R)
 	$(if $(HAS_R),-$(MAKE) -s -C r_bridge install PYTHON="$(BIN)/python")
 	"$(BIN)/python" benchmarks/speed.py $(CASES)
 
@@ -39,6 +39,10 @@ clean:
 	$(PYTHON) -m venv .venv
 	"$(BIN)/python" -m pip install --quiet --editable .
 	@touch $@
+
+# A peer that cannot be installed is reported as missing.
+.venv/peers.stamp: .venv/test.stamp
+	-"$(BIN)/python" -m pip install --quiet edgepython illico pylimma && touch $@
 
 .venv/%.stamp: .venv/plain.stamp
 	"$(BIN)/python" -m pip install --quiet --editable ".[$*]"

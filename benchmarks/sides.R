@@ -4,10 +4,12 @@ need <- function(...) {
   for (package in c(...)) if (!suppressMessages(requireNamespace(package, quietly = TRUE))) quit(status = 3)
 }
 
-best_time <- function(call, budget = 5) {
+best_time <- function(call) {
   times <- numeric()
-  while (length(times) < 7 && sum(times) < budget) times <- c(times, system.time(call())[["elapsed"]])
-  cat("\n", min(times), "\n", sep = "")
+  while (length(times) < 7 && sum(times) < (if (length(times) < 2) 5 else 1.5)) {
+    times <- c(times, system.time(call())[["elapsed"]])
+  }
+  cat("\nseconds ", min(times), "\n", sep = "")
 }
 
 read_study <- function(folder) {
@@ -19,6 +21,11 @@ read_study <- function(folder) {
 
 limma_table <- function(values, design) {
   limma::topTable(limma::eBayes(limma::lmFit(values, design), trend = TRUE), ncol(design), number = Inf)
+}
+
+libraries <- function(values, design) {
+  counts <- edgeR::DGEList(values)
+  edgeR::calcNormFactors(counts[edgeR::filterByExpr(counts, design), , keep.lib.sizes = FALSE])
 }
 
 sides <- list(
@@ -36,10 +43,26 @@ sides <- list(
     need("limma", "edgeR")
     study <- read_study(folder)
     design <- model.matrix(~ batch + group, study$samples)
+    best_time(function() limma_table(limma::voom(libraries(study$values, design), design), design))
+  },
+  voom_lm_fit = function(folder) {
+    need("limma", "edgeR", "statmod")
+    study <- read_study(folder)
+    design <- model.matrix(~ time + group, study$samples)
     best_time(function() {
-      counts <- edgeR::DGEList(study$values)
-      counts <- edgeR::calcNormFactors(counts[edgeR::filterByExpr(counts, design), , keep.lib.sizes = FALSE])
-      limma_table(limma::voom(counts, design), design)
+      counts <- libraries(study$values, design)
+      fit <- edgeR::voomLmFit(counts, design, block = study$samples$subject, sample.weights = TRUE)
+      limma::topTable(limma::eBayes(fit), ncol(design), number = Inf)
+    })
+  },
+  mashr = function(folder) {
+    need("mashr")
+    read <- function(name) as.matrix(read.delim(file.path(folder, name)))
+    data <- mashr::mash_set_data(read("estimate.tsv"), read("se.tsv"))
+    best_time(function() {
+      strong <- order(-apply(abs(data$Bhat / data$Shat), 1, max))[1:300]
+      learnt <- mashr::cov_ed(data, mashr::cov_pca(data, 3, subset = strong), subset = strong)
+      mashr::mash(data, c(mashr::cov_canonical(data), learnt), verbose = FALSE)
     })
   },
   limma_files = function(folder) {
@@ -52,13 +75,15 @@ sides <- list(
     need("mixrank", "Biobase")
     study <- read_study(folder)
     eset <- Biobase::ExpressionSet(study$values, Biobase::AnnotatedDataFrame(study$samples))
-    best_time(function() mixrank::mixRank(eset, "group", reference = "control"), budget = 10)
+    rank <- function() mixrank::mixRank(eset, "group", reference = "control")
+    rank() # The first call starts Python.
+    best_time(rank)
   },
   save_eset = function(folder) {
     need("Biobase")
     study <- read_study(folder)
     eset <- Biobase::ExpressionSet(study$values, Biobase::AnnotatedDataFrame(study$samples))
-    best_time(function() saveRDS(eset, file.path(folder, "eset.rds"), compress = FALSE), budget = 1e-9)
+    best_time(function() saveRDS(eset, file.path(folder, "eset.rds"), compress = FALSE))
   }
 )
 

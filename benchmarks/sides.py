@@ -1,12 +1,13 @@
 """The Python sides of speed.py: `python sides.py SIDE ARGUMENT...` prints the best time in seconds.
 
-Each side prepares its input, which is not timed, and returns the call to time. The makers of
-inputs return nothing.
+Each side prepares its input, which is not timed, and returns the call to time. mixrank computes a column only
+when it is read, so its sides take an `output`: the whole "table", the three `COLUMNS`, or only the "fit".
 """
 
 from __future__ import annotations
 
 import json
+import os
 import sys
 import warnings
 from collections.abc import Callable
@@ -20,59 +21,80 @@ from measure import MISSING, best_time
 import mixrank
 
 Call = Callable[[], object]
+COLUMNS = ("rank", "pm", "svalue")
+MODELS = {
+    "groups": {},
+    "batch": {"covariates": "batch"},
+    "repeated": {"covariates": "time", "block": "subject", "sample_weights": True},
+}
 
 
-def make_effects(folder: str, seed: str, n_genes: str) -> None:
-    """A fifth of genes are differential; variances are inverse chi-squared on six degrees of freedom."""
-    rng, size = np.random.default_rng(int(seed)), int(n_genes)
-    se = 0.2 * np.sqrt(6 / rng.chisquare(6, size))
-    estimate = rng.normal(0, se) + (rng.random(size) < 0.2) * rng.normal(0, 0.5, size)
-    pd.DataFrame({"estimate": estimate, "se": se}).to_csv(Path(folder, "effects.tsv"), sep="\t")
+def effects(folder: str, output: str, settings: str = "{}") -> Call:
+    rank = _rank_effects(folder, **json.loads(settings))
+    return lambda: _computed(rank(), output)
 
 
-def make_study(folder: str, seed: str, n_genes: str, n_samples: str, kind: str) -> None:
-    """Correlated log values in two groups and four batches: whole, a fifth "missing", or as "counts"."""
-    rng = np.random.default_rng(int(seed))
-    study = mixrank.simulate(int(n_genes), int(n_samples) // 2, correlation=0.3, seed=rng)
-    matrix = study.matrix.round(4)
-    if kind == "missing":
-        matrix = matrix.mask(rng.random(matrix.shape) < 0.2)
-    if kind == "counts":
-        depths = rng.normal(-3, 2.5, (len(matrix), 1)) + rng.normal(0, 0.3, matrix.shape[1])
-        matrix = pd.DataFrame(
-            rng.poisson(2 ** (matrix + depths).clip(upper=24)), matrix.index, matrix.columns
-        )
-    samples = study.group.to_frame().assign(batch=np.resize(list("abcd"), matrix.shape[1]))
-    samples.to_csv(Path(folder, "samples.tsv"), sep="\t")
-    matrix.to_csv(Path(folder, "matrix.tsv"), sep="\t")
-
-
-def make_cells(folder: str, seed: str, n_cells: str) -> None:
-    import cells
-
-    cells.make_cells(int(seed), int(n_cells)).write_h5ad(Path(folder, "cells.h5ad"))
-
-
-def make_atlas(folder: str, seed: str) -> None:
-    import cells
-
-    cells.write_atlas(Path(folder, "cells.h5ad"), int(seed))
-
-
-def effects(folder: str, settings: str = "{}") -> Call:
-    table = pd.read_csv(Path(folder, "effects.tsv"), sep="\t")
-    return lambda: mixrank.rank(mixrank.Effects(table["estimate"], table["se"]), **json.loads(settings))
-
-
-def matrix(folder: str, covariates: str | None = None) -> Call:
+def matrix(folder: str, output: str, model: str = "groups") -> Call:
     values, samples = _study(folder)
-    return partial(mixrank.rank, values, "group", samples=samples, reference="control", covariates=covariates)
+    rank = partial(mixrank.rank, values, "group", samples=samples, reference="control", **MODELS[model])
+    return lambda: _computed(rank(), output)
+
+
+def comparisons(folder: str, output: str) -> Call:
+    estimate, se = (pd.read_csv(Path(folder, f"{name}.tsv"), sep="\t") for name in ("estimate", "se"))
+    return lambda: _computed(
+        mixrank.rank_many({name: mixrank.Effects(estimate[name], se[name]) for name in se}), output
+    )
+
+
+def perturbations(folder: str, output: str) -> Call:
+    with np.load(Path(folder, "perturbations.npz")) as stored:
+        logs, group = stored["logs"], stored["group"]
+    return lambda: _computed(mixrank.rank_many(logs, group, reference="control"), output)
+
+
+def cells(folder: str, output: str, settings: str = "{}", backed: str | None = None) -> Call:
+    import anndata
+
+    adata = anndata.read_h5ad(Path(folder, "cells.h5ad"), backed=backed)
+
+    def run() -> None:
+        mixrank.tl.rank_genes(adata, "cell_type", **json.loads(settings))
+        if output == "table":
+            mixrank.get.ranking(adata)
+        elif output == "columns":
+            _computed(mixrank.get.rankings(adata), output)
+
+    return run
 
 
 def rpy2(folder: str) -> Call:
     import rpy2  # noqa: F401
 
-    return partial(mixrank.rank, mixrank.r.read_rds(Path(folder, "eset.rds")), "group", reference="control")
+    eset = mixrank.r.read_rds(Path(folder, "eset.rds"))
+    return lambda: mixrank.rank(eset, "group", reference="control").table
+
+
+def pylimma(folder: str) -> Call:
+    from pylimma import e_bayes, lm_fit, top_table
+
+    values, samples = _study(folder)
+    design = _design(samples, "group")
+    return lambda: top_table(e_bayes(lm_fit(values, design), trend=True), coef=1, number=len(values))
+
+
+def edgepython(folder: str) -> Call:
+    import edgepython as ep
+
+    counts, samples = _study(folder)
+    design = _design(samples, "batch", "group")
+
+    def run(counts: np.ndarray) -> None:
+        kept = ep.calc_norm_factors(ep.make_dgelist(counts[ep.filter_by_expr(counts, design)]))
+        ep.top_tags(ep.glm_ql_ftest(ep.glm_ql_fit(kept, design), coef=design.shape[1] - 1), n=len(counts))
+
+    run(counts.to_numpy()[:500])  # Its first call compiles code.
+    return partial(run, counts.to_numpy())
 
 
 def pydeseq2(folder: str) -> Call:
@@ -91,22 +113,28 @@ def pydeseq2(folder: str) -> Call:
     return run
 
 
-def markers(folder: str, tool: str, backed: str | None = None) -> Call:
-    import anndata
-
-    adata = anndata.read_h5ad(Path(folder, "cells.h5ad"), backed=backed)
-    if tool == "mixrank":
-        return partial(mixrank.tl.rank_genes, adata, "cell_type")
-
+def scanpy(folder: str) -> Call:
     import scanpy
 
+    adata = scanpy.read_h5ad(Path(folder, "cells.h5ad"))
     run = partial(scanpy.tl.rank_genes_groups, groupby="cell_type", method="t-test")
     run(adata[:5000, :500].copy())  # Its first call compiles code.
     return partial(run, adata)
 
 
+def illico(folder: str) -> Call:
+    import anndata
+    from illico import asymptotic_wilcoxon
+
+    adata = anndata.read_h5ad(Path(folder, "cells.h5ad"))
+    settings = {"is_log1p": True, "group_keys": "cell_type", "reference": "control"}
+    run = partial(asymptotic_wilcoxon, **settings, n_threads=os.cpu_count())
+    run(adata[:, :300].copy())  # Its first call compiles code.
+    return partial(run, adata)
+
+
 def write(folder: str, suffix: str) -> Call:
-    return partial(effects(folder)().save, Path(folder, f"ranked.{suffix}"))
+    return partial(_ranked(folder).save, Path(folder, f"ranked.{suffix}"))
 
 
 def read(folder: str, suffix: str) -> Call:
@@ -116,7 +144,7 @@ def read(folder: str, suffix: str) -> Call:
 def plot(folder: str, name: str) -> Call:
     from matplotlib import pyplot
 
-    ranking = effects(folder)()
+    ranking = _ranked(folder)
 
     def draw() -> None:
         getattr(mixrank.pl, name)(ranking)
@@ -129,7 +157,31 @@ def plot(folder: str, name: str) -> Call:
 def report(folder: str) -> Call:
     from mixrank.report import write_report
 
-    return partial(write_report, effects(folder)(), Path(folder, "report.html"))
+    return partial(write_report, _ranked(folder), Path(folder, "report.html"))
+
+
+def _computed(result: mixrank.Ranking | mixrank.Rankings, output: str) -> object:
+    if output == "table":
+        return result.table
+    each = result.values() if isinstance(result, mixrank.Rankings) else [result]
+    return [ranking.columns[name] for ranking in each for name in COLUMNS]
+
+
+def _rank_effects(folder: str, **settings: str) -> Callable[[], mixrank.Ranking]:
+    table = pd.read_csv(Path(folder, "effects.tsv"), sep="\t")
+    return lambda: mixrank.rank(mixrank.Effects(table["estimate"], table["se"]), **settings)
+
+
+def _ranked(folder: str) -> mixrank.Ranking:
+    """A ranking whose table is already computed."""
+    ranking = _rank_effects(folder)()
+    _computed(ranking, "table")
+    return ranking
+
+
+def _design(samples: pd.DataFrame, *columns: str) -> np.ndarray:
+    indicators = pd.get_dummies(samples[list(columns)], drop_first=True, dtype=float)
+    return np.column_stack([np.ones(len(samples)), indicators])
 
 
 def _study(folder: str) -> list[pd.DataFrame]:
@@ -140,6 +192,8 @@ if __name__ == "__main__":
     warnings.simplefilter("ignore")
     try:
         call = globals()[sys.argv[1]](*sys.argv[2:])
-    except ModuleNotFoundError:
+    except ModuleNotFoundError as error:
+        if error.name != sys.argv[1]:  # A peer's side bears its package's name.
+            raise
         sys.exit(MISSING)
-    print(f"\n{best_time(call) if call else 0}")
+    print(f"\nseconds {best_time(call)}")
