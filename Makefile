@@ -12,7 +12,7 @@ demo: .venv/plain.stamp
 	@"$(BIN)/mixrank" demo
 
 test: .venv/test.stamp $(WITH_R)
-	"$(BIN)/python" -m pytest
+	OPENBLAS_NUM_THREADS=1 "$(BIN)/python" -m pytest --numprocesses=auto --maxprocesses=4 --dist=loadfile
 
 lint: .venv/lint.stamp
 	"$(BIN)/ruff" check .

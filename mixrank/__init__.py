@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from mixrank.results.rankings import Rankings
     from mixrank.simulation import simulate
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 __all__ = [
     "Effects",

@@ -34,8 +34,8 @@ def rank(
     Parameters
     ----------
     data
-        A genes x samples matrix of logs or counts, a result table, the path of a file that holds either,
-        an AnnData, an R object, or `Effects`. Pass all genes, not a selection.
+        A genes x samples matrix of logs, counts or intensities, a `Study`, a result table, an AnnData, an R
+        object, the path of a file that holds one of those, or `Effects`. Pass all genes, not a selection.
     group
         One label for each sample, or the name of a column of the samples.
     prior
@@ -48,13 +48,25 @@ def rank(
         The score that the `rank` column and `top` follow: "pm", "rpm", "tpp", "top_prob", "ppde" or
         "svalue", which puts the surest genes first.
     k
-        The list length that `tpp` and `top_prob` refer to.
+        How many genes you can follow up: the list length that `tpp` and `top_prob` refer to.
     proportions
         How ``prior="noma"`` sets its mixing proportions: "storey" (the default) holds Storey's null share
         fixed, a number holds that share fixed, "free" fits all three, and three pseudo-counts for null,
         up and down fit them under a Dirichlet prior.
     **options
-        How to read `data`, such as `reference`, `samples`, `design` and `contrast`; see `estimate_effects`.
+        How to read `data`. `estimate_effects` describes each.
+
+        - What to compare: `reference`, `case`, `samples`, `covariates`, `block`, `design`, `contrast`,
+          `coef`.
+        - The values: `scale`, `normalize`, `sample_weights`, `columns`, `sheet`.
+        - An AnnData or an R container: `layer`, `use_raw`, `sample`, `replicates`, `min_cells`, `batch`,
+          `gene_symbols`.
+        - A result table: `estimate`, `se`, `df`.
+
+    Returns
+    -------
+    Ranking
+        Print it for a summary. Its `table` has a row for each gene, and `top` the best.
 
     Examples
     --------
@@ -81,24 +93,57 @@ def estimate_effects(data: Any, group: Any = None, **options: Unpack[InputOption
     ----------------
     reference, case
         The two groups to compare. Effects are `case` minus `reference`; with two groups, `case` is implied.
+        ``reference="rest"`` is all other groups together. For cells, "each" gives the margin over the
+        closest other group.
     samples
         A sample sheet, as a DataFrame or a path, joined to the matrix by sample name.
     covariates
-        Columns of the samples to adjust for.
-    design, contrast, coef
-        A formula such as ``"~ batch + condition"``, and what to rank in it: a contrast such as
-        ``("condition", "treated", "control")``, or one coefficient.
+        Columns of the samples to adjust for. ``"factor(x)"`` reads numbers as categories, and ``"I(x)"`` as
+        a measurement.
+    block
+        The subjects, where some were sampled more than once: a column of the samples, or a label for each.
+    design
+        A formula such as ``"~ batch + condition + (1 | subject)"``, or a model matrix.
+    contrast, coef
+        What to rank in `design`: two levels, as in ``("condition", "treated", "control")``, or weights on
+        the coefficients, by name or in order; or one coefficient, such as a slope.
     scale
         "log", "counts" or "linear", where the values do not show it.
-    layer, use_raw, sample
-        For an AnnData or a Bioconductor container: which matrix to read, and the column that names the
-        biological replicates to sum cells within.
-    replicates, min_cells
-        For an AnnData: whether its rows are "cells" or "samples", and the fewest cells that make a sample.
-    estimate, se, df
-        For a result table of no known kind: the columns to read. `df` may be a number.
+    normalize
+        Whether to bring the samples to one level, at which the commonest change among genes is none. By
+        default that is done, unless the input is normalised already or is logs of fewer than 100 genes.
+        With False, logs stay as they are, and counts are relative to their totals.
+    sample_weights
+        Whether noisy samples count for less, and groups may differ in variance. By default they do, from
+        100 genes up. The paper's models neither weight nor normalise logs, unless the option is True.
+    columns
+        Where each sample has several columns, the family to read, such as "LFQ intensity".
     sheet
-        The sheet of a workbook.
+        The sheet of a workbook, by name or by number from 1.
+    layer, use_raw
+        The layer of an AnnData or the assay of an R container; or True to read an AnnData's `.raw`.
+    sample
+        For single cells, the column that names the biological replicates, such as donors. Each one's counts
+        are summed, and the sums are fitted as a bulk study.
+    replicates
+        Whether an AnnData's rows are "cells" or bulk "samples", where the values do not show it.
+    min_cells
+        With `sample`, sums of fewer cells are left out. By default that is 10, or 3 in a group with fewer
+        than three sums of 10.
+    batch
+        With cells as replicates, a column of `obs`. Cells are compared only within its levels.
+    gene_symbols
+        The column of an AnnData's `var` that names the genes.
+    estimate, se
+        For a result table, the columns to read, where their names do not tell.
+    df
+        For a result table, the degrees of freedom of its standard errors: a column or a number. Infinity
+        takes them as known.
+
+    Returns
+    -------
+    Effects
+        `rank` and `fit_prior` take them in place of the data.
     """
     return read_effects(data, {"group": group, **options})
 

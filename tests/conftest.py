@@ -15,7 +15,7 @@ settings.load_profile("quick")
 def has_r():
     if not (shutil.which("Rscript") and find_spec("rpy2")):
         return False
-    look = 'find.package(c("ALL", "DESeq2", "edgeR", "reticulate", "SingleCellExperiment"))'
+    look = 'find.package(c("ALL", "DESeq2", "edgeR", "reticulate", "SingleCellExperiment", "tximport"))'
     return subprocess.run(["Rscript", "-e", look], capture_output=True).returncode == 0
 
 
