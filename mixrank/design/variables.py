@@ -107,7 +107,7 @@ def _read_covariate(column: pd.Series) -> pd.Series:
     numbers, text = parse_numbers(column)
     if text.empty:
         return numbers.where(np.isfinite(numbers))
-    if numbers.count() > len(text) and numbers.nunique() > 5:
+    if numbers.count() > len(text) and (numbers.nunique() > 5 or numbers.nunique() == numbers.count()):
         raise InputError(
             f"The samples' column {column.name!r} has text among its numbers: {listing(text.unique())}. "
             f"Leave unknown values empty, or write factor({column.name}) if these are labels."

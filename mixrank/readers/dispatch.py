@@ -76,12 +76,7 @@ def _reader_for(data: Any, many: bool) -> tuple[str, Callable[..., Any]]:
     packages = _packages(data)
     if isinstance(data, EffectSet if many else Effects):
         return "Effects", _as_they_are
-    if "mudata" in packages:
-        raise InputError(
-            f"A MuData holds several modalities: {', '.join(map(repr, data.mod))}. Pass one of them, as in "
-            f"mdata[{next(iter(data.mod), 'rna')!r}]."
-        )
-    if "anndata" in packages:
+    if packages & {"anndata", "mudata"}:
         from mixrank.readers.cells import anndata_effects as cells
 
         return "an AnnData", cells.anndata_effect_set if many else cells.anndata_effects

@@ -183,8 +183,11 @@ def _gsea_ranks(table: pd.DataFrame, by: str, direction: str) -> str:
             stacklevel=4,
         )
     pm = ranked["pm"].to_numpy(float)[keep]
-    sign = {"up": 1.0, "down": -1.0, "both": np.sign(pm)}[direction]
-    score = pm if by == "pm" else sign * ranked[by].to_numpy(float)[keep]
+    score = ranked[by].to_numpy(float)[keep]
+    if by == "svalue":  # Small is sure, of either sign.
+        score = np.sign(pm) * -np.log10(np.maximum(score, 1e-300))
+    elif by != "pm":
+        score = {"up": 1.0, "down": -1.0, "both": np.sign(pm)}[direction] * score
     order = np.lexsort((-pm, -score))
     scores = _strictly_falling(score[order]).astype(str)
     return "".join(f"{name}\t{score}\n" for name, score in zip(names[keep].iloc[order], scores, strict=True))

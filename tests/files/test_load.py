@@ -359,3 +359,8 @@ def test_the_traits_of_a_gct_file_are_no_genes(saved):
 def test_a_first_gene_without_a_digit_is_no_header(saved):
     with pytest.raises(InputError, match="no header"):
         load(saved("thrL,31,12,55\nthrA,4,5,6\nthrB,7,8,9\n"))
+
+
+def test_a_header_typed_with_spaces_above_pasted_rows(saved):
+    sheet = load_samples(saved("sample sex  group\na\tM\tctl\nb\tF\tctl\nc\tF\ttrt\n"))
+    assert sheet["group"].to_dict() == {"a": "ctl", "b": "ctl", "c": "trt"}

@@ -141,3 +141,10 @@ def test_damage_to_a_parquet_file_is_seen(tmp_path):
     path.write_bytes(path.read_bytes().replace(b"SEPT2", b"SEPT9", 1))
     with pytest.raises(InputError, match="checksum"):
         load(path)
+
+
+@pytest.mark.parametrize("direction", ["both", "up"])
+def test_rnk_puts_the_smallest_svalues_at_its_ends(tmp_path, direction):
+    columns = {"pm": [1, 2, -1, -2], "svalue": [1e-4, 0.1, 0, 0.01], "rank": [2, 4, 1, 3]}
+    write_table(pd.DataFrame(columns, list("abcd")), tmp_path / "t.rnk", by="svalue", direction=direction)
+    assert read_rnk(tmp_path / "t.rnk").to_dict() == pytest.approx({"a": 4, "b": 1, "d": -2, "c": -300})

@@ -18,13 +18,16 @@ if TYPE_CHECKING:
 
 def check_anndata(adata: Any) -> None:
     """Refuse what is easily mistaken for an AnnData."""
-    if hasattr(adata, "mod") or not all(hasattr(adata, slot) for slot in ("obs", "uns", "layers")):
+    if hasattr(adata, "mod"):
+        raise InputError(
+            f"A MuData holds several modalities: {listing(adata.mod)}. Pass one modality, as in "
+            f"mdata[{next(iter(adata.mod), 'rna')!r}]."
+        )
+    if not all(hasattr(adata, slot) for slot in ("obs", "uns", "layers")):
         kind = type(adata).__name__
-        remedies = {
-            "Raw": "Pass the AnnData, with `use_raw=True`",
-            "MuData": 'Pass one modality, such as mdata["rna"]',
-        }
-        remedy = remedies.get(kind, "For a matrix, use mixrank.rank")
+        remedy = (
+            "Pass the AnnData, with `use_raw=True`" if kind == "Raw" else "For a matrix, use mixrank.rank"
+        )
         raise TypeError(f"Expected an AnnData, got a {kind}. {remedy}.")
 
 

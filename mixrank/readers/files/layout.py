@@ -106,6 +106,14 @@ def _header(rows: dict[int, Row], width: int) -> tuple[Row, int]:
     usual = median(map(filled, rows.values()))
     lines, cells = list(rows), list(rows.values())
     for i, row in enumerate(cells):
+        typed = re.split(r"[\s,;]+", row[0])  # A header that was typed above pasted rows.
+        if (
+            len(row) == 1
+            and len(typed) == width
+            and row[0][0] != "#"
+            and _starts_with_values(cells[i + 1 :], width)
+        ):
+            return typed, lines[i]
         may_be_title = len(row) == 1 or row[0].startswith(("#", "sep="))
         if filled(row) <= usual / 2 or (may_be_title and not _starts_with_values(cells[i + 1 :], width)):
             continue

@@ -111,8 +111,7 @@ def choose_coefficient(names: Iterable[str], coef: Any) -> int:
         candidates = _not_intercept(names)
         if len(candidates) > 1:
             raise InputError(
-                "Say which coefficient to rank, with `coef=`, or rank several with rank_many, which in R is "
-                f"mixRankMany(). {choices}"
+                f"Say which coefficient to rank, with `coef=`, or rank several with `rank_many`. {choices}"
             )
         return candidates[0]
     if isinstance(coef, str) and (name := find(names, coef)) is not None:

@@ -119,7 +119,7 @@ def contrast_weights(data: Any, options: Options) -> Options:
         if others:
             raise InputError(
                 f"`contrast` has {len(others) + 1} columns. Pass one, or pass all as `contrasts` to "
-                "rank_many, which in R is mixRankMany()."
+                "`rank_many`."
             )
         return {"contrast": first}
     return {}

@@ -90,6 +90,12 @@ def read_statistic(columns: Columns) -> Reading:
             f"The column {columns.names['statistic']!r} has no sign, and no p-values tell whether it is "
             "a t or its square. Keep the p-values in the table, or name the column F if it is a square."
         )
+    agreement = np.sign(effect * statistic)[np.abs(effect * statistic) > 0]
+    if not unsigned and len(agreement) and abs(agreement.mean()) < 0.8:
+        raise InputError(
+            f"The signs of {columns.names['estimate']!r} and {columns.names['statistic']!r} do not go "
+            "together, so that is not the effect's own statistic. Pass the columns of one comparison."
+        )
     for squared in sorted({False, unsigned}, key=lambda squared: squared != columns.says_squared):
         z = np.sqrt(np.maximum(statistic, 0)) if squared else np.abs(statistic)
         df = degrees_of_freedom(Tests.of(z, None, columns["p"])) if columns.has("p") else None

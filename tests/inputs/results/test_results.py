@@ -242,6 +242,7 @@ def test_pydeseq2_objects_and_tables():
 
 def test_the_table_of_an_intercept_is_refused():
     levels = table("limma").assign(logFC=lambda frame: frame["AveExpr"] + frame["logFC"] / 2)
+    levels["t"] = levels["t"].abs()
     with pytest.raises(InputError, match="intercept or one group's mean"):
         estimate_effects(levels)
 

@@ -181,3 +181,8 @@ def test_flagged_rows_of_a_table_are_set_aside():
         "flagged as a decoy": 1,
         "flagged as a contaminant": 1,
     }
+
+
+def test_the_statistic_of_another_comparison_gives_no_error_for_this_one():
+    with pytest.raises(InputError, match="signs of 'logFC' and 't'"):
+        estimate_effects(results(0).assign(logFC=results(1)["logFC"]))
