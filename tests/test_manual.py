@@ -1,4 +1,4 @@
-"""Each page of the manual opens with an example that runs as it stands, and its links lead somewhere."""
+"""Each page of the manual opens with an example that runs as it stands. test_readme.py runs R's."""
 
 import re
 from pathlib import Path
@@ -14,29 +14,30 @@ OPENINGS = {
     if (block := re.search(r"```(\S*)\n(.*?)```", text, re.S)) and block[1] == "python"
 }
 
+# What the examples' comments and prose promise.
+PROMISES = {
+    "counts": lambda ranking, **_: (ranking.top(10).index < 200).all(),
+    "proteomics": lambda ranking, **_: ranking.top(1).index[0] == 0,
+    "repeated": lambda ranking, **_: (ranking.top(10).index < 100).all(),
+    "samples": lambda ranking, **_: ranking.samples.loc["s8", "flag"] == "looks like control",
+}
+
 
 @pytest.mark.filterwarnings("ignore")
 @pytest.mark.parametrize("page", OPENINGS)
 def test_the_opening_example_runs(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     plt.switch_backend("agg")
-    exec(OPENINGS[page], {})
+    exec(OPENINGS[page], names := {})
     plt.close("all")
+    assert page not in PROMISES or PROMISES[page](**names)
 
 
 def test_only_pages_of_other_languages_or_of_reference_lack_one():
-    assert PAGES.keys() - OPENINGS.keys() <= {
-        "r",
-        "command",
-        "api",
-        "accuracy",
-        "speed",
-        "model",
-        "joint-model",
-    }
+    assert PAGES.keys() - OPENINGS.keys() <= {"r", "command", "api", "accuracy", "speed", "model"}
 
 
-def test_the_readme_links_to_every_page_and_to_nothing_else():
+def test_the_readme_links_to_every_page_and_has_no_dead_link():
     targets = re.findall(r"\]\(([^)#:]+)[)#]", (ROOT / "README.md").read_text(encoding="utf-8"))
     assert [target for target in targets if not (ROOT / target).exists()] == []
     assert PAGES.keys() - {Path(target).stem for target in targets} == {"index"}

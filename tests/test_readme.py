@@ -17,8 +17,8 @@ import mixrank
 ROOT = Path(__file__).parents[1]
 
 
-def example(language, containing):
-    blocks = re.findall(rf"```{language}\n(.*?)```", (ROOT / "README.md").read_text(encoding="utf-8"), re.S)
+def example(language, containing, page="README.md"):
+    blocks = re.findall(rf"```{language}\n(.*?)```", (ROOT / page).read_text(encoding="utf-8"), re.S)
     (block,) = (block for block in blocks if containing in block)
     return block
 
@@ -50,9 +50,11 @@ def test_shell(tmp_path):
 @pytest.mark.r
 def test_r(tmp_path):
     subprocess.run(["R", "CMD", "INSTALL", "--no-docs", "-l", tmp_path, ROOT / "r_bridge"], check=True)
-    (tmp_path / "example.R").write_text(example("r", "mixRank"))
+    script = example("r", "mixRank") + example("r", "data(ALL", page="docs/r.md")
+    (tmp_path / "example.R").write_text(script)
     settings = {"R_LIBS": str(tmp_path), "RETICULATE_PYTHON": sys.executable}
     output = subprocess.check_output(
         ["Rscript", tmp_path / "example.R"], env=os.environ | settings, text=True
     )
-    assert "DataFrame with 30 rows" in output
+    assert output.count("DataFrame with 30 rows") == 2
+    assert "37 against 42" in output

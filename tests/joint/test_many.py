@@ -1,6 +1,4 @@
-import re
 from dataclasses import replace
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -123,9 +121,3 @@ def test_extremes_give_numbers(draw, n_genes, size):
 def test_refusals(studies, options, message):
     with pytest.raises(mixrank.InputError, match=message):
         mixrank.rank_many(studies, **options)
-
-
-def test_the_first_example_of_the_manual_runs():
-    page = (Path(__file__).parents[2] / "docs" / "many.md").read_text(encoding="utf-8")
-    exec(re.findall(r"```python\n(.*?)```", page, re.S)[0], names := {})
-    assert names["rankings"].joint
