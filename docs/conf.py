@@ -61,6 +61,13 @@ def use_knitted_vignette(app: Sphinx, page: str, source: list[str]) -> None:
         source[0] = "# Bioconductor\n" + body.replace("mixrank_files/", f"/{KNITTED_IN}/mixrank_files/")
 
 
+def keep_colons(app: Sphinx, kind: str, name: str, value: Any, options: Any, lines: list[str]) -> None:
+    """Napoleon takes what precedes a colon in an attribute's first line for its type."""
+    if lines and kind in ("attribute", "property"):
+        lines[:0] = ["..", ""]  # An empty comment becomes the first line.
+
+
 def setup(app: Sphinx) -> None:
+    app.connect("autodoc-process-docstring", keep_colons, priority=400)
     app.connect("source-read", use_knitted_vignette)
     app.add_html_math_renderer("mathml", (write_mathml, None), (write_mathml, None))
