@@ -130,21 +130,25 @@ class Effects:
     @cached_property
     def usable(self) -> Flags:
         """Which genes can be ranked."""
-        return self.causes.codes == 0
+        return self._first_causes[0] == 0
 
     @cached_property
     def causes(self) -> pd.Categorical:
         """For each gene, the first reason why it cannot be ranked; empty for a usable gene."""
+        return pd.Categorical.from_codes(*self._first_causes, validate=False)
+
+    def count_set_aside(self) -> dict[str, int]:
+        """Count the genes that cannot be ranked, each under its first cause."""
+        codes, names = self._first_causes
+        return dict(zip(names[1:], np.bincount(codes)[1:].tolist(), strict=True))
+
+    @cached_property
+    def _first_causes(self) -> tuple[np.ndarray, list[str]]:
         codes, names = np.zeros(len(self), dtype=np.int16), {"": 0}
         for cause, flags in self._faults():
             if (first := flags & (codes == 0)).any():
                 codes[first] = names.setdefault(cause, len(names))
-        return pd.Categorical.from_codes(codes, list(names))
-
-    def count_set_aside(self) -> dict[str, int]:
-        """Count the genes that cannot be ranked, each under its first cause."""
-        counts = np.bincount(self.causes.codes)
-        return dict(zip(self.causes.categories[1:], counts[1:].tolist(), strict=True))
+        return codes, list(names)
 
     def _faults(self) -> Iterator[tuple[str, Flags]]:
         if self.set_aside is not None:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import numpy as np
 
 from mixrank.core.arrays import Floats
+from mixrank.core.quantiles import median
 from mixrank.linear.least_squares import Solver, reciprocal
 from mixrank.linear.readings import Readings, typical_weights, weighted_sum
 
@@ -84,5 +85,5 @@ def are_slight(offsets: Floats, readings: Readings, solver: Solver) -> bool:
 def steadied(squares: Floats, df: Floats) -> Floats:
     """Variances pulled towards their median, so that no gene seems exact by chance."""
     variances = (squares * reciprocal(df))[(squares > 0) & (df > 0)]
-    typical = np.median(variances) if len(variances) else 1.0
+    typical = median(variances) if len(variances) else 1.0
     return (squares + _PRIOR_DF * typical) / (df.clip(0) + _PRIOR_DF)

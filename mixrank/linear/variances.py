@@ -9,6 +9,7 @@ import pandas as pd
 from scipy.special import chdtri, digamma, polygamma
 
 from mixrank.core.arrays import Flags, Floats
+from mixrank.core.quantiles import lower_median, median, quantiles
 
 MIN_GENES_FOR_TREND = 30
 # Relative to the median: the logarithm of a constant gene's variance must not steer the fit.
@@ -27,7 +28,7 @@ class Trend(NamedTuple):
 def variance_trend(variance: Floats, df: Floats, mean: Floats, related: Floats | None = None) -> Trend:
     """`related` is a log variance from other samples, which the trend then follows too."""
     informative = (df > 0) & (variance > 0) & np.isfinite(variance)
-    typical = np.median(variance[informative])
+    typical = median(variance[informative])
     informative &= variance > 1e-20 * typical
 
     # log s^2 is log sigma^2 plus a log chi-squared, whose mean and variance are known.
@@ -36,7 +37,7 @@ def variance_trend(variance: Floats, df: Floats, mean: Floats, related: Floats |
     log_variance -= (digamma(half) - np.log(half))[place]
     basis = _trend_basis(mean, informative)
     if related is not None and (known := np.isfinite(related)).any():
-        basis = np.vstack([basis, np.where(known, related, np.median(related[known]))])
+        basis = np.vstack([basis, np.where(known, related, median(related[known]))])
     used = basis if informative.all() else basis.compress(informative, axis=1)
     coefficients, _, rank, _ = np.linalg.lstsq(used @ used.T, used @ log_variance, rcond=1e-12)
     trend = coefficients @ basis
@@ -66,22 +67,18 @@ def may_be_unmoderated(variance: Floats, df: Floats) -> bool:
 
     The smallest of those are spread at least as widely as a chi-squared's; moderation pulls them together.
     """
-    if (
-        len(df) < 100
-        or not np.isfinite(df).all()
-        or (typical_df := np.quantile(df, 0.5, method="lower")) > 30
-    ):
+    if len(df) < 100 or not np.isfinite(df).all() or (typical_df := lower_median(df)) > 30:
         return False
     levels = np.array([0.01, 0.25])
     observed, least = (
-        np.ptp(np.log(x)) for x in (np.quantile(variance, levels), chdtri(typical_df, 1 - levels))
+        np.ptp(np.log(x)) for x in (quantiles(variance, levels), chdtri(typical_df, 1 - levels))
     )
     return bool(observed > (0.9 - 3 / np.sqrt(len(df))) * least)
 
 
 def _trend_basis(mean: Floats, informative: Flags) -> Floats:
     """A natural cubic spline with knots at the ends and the tertiles; a constant if there is no trend."""
-    knots = np.unique(np.quantile(mean[informative], [0, 1 / 3, 2 / 3, 1]))
+    knots = np.unique(quantiles(mean[informative], [0, 1 / 3, 2 / 3, 1]))
     if not np.ptp(knots) > 1e-6 * np.abs(knots).max() or informative.sum() < MIN_GENES_FOR_TREND:
         return np.ones((1, len(informative)))
     x, knots = ((values - knots[0]) / (knots[-1] - knots[0]) for values in (mean, knots))

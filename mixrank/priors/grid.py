@@ -15,9 +15,10 @@ from __future__ import annotations
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from mixrank.core.arrays import Floats, Ints
+
+_MOST_FLAGS = 1_000_000
 
 
 def grid(
@@ -31,12 +32,13 @@ def grid(
     shares = np.empty((2 ** len(axes), len(strata)))
     shares[0], knots = 1, []
     for values, longest in axes:
-        low, span = values.min(), np.ptp(values)
+        low = values.min()
+        span = values.max() - low
         if span < 1e-9 * longest:
             knots.append(np.array([low]))
             continue
         n_steps = max(int(np.ceil(span / longest - 1e-9)), 1)
-        knots.append(np.linspace(low, low + span, n_steps + 1))
+        knots.append(low + span * (np.arange(n_steps + 1) / n_steps))
         place = (values - low) * (n_steps / span)
         cell = np.minimum(place.astype(np.intp), n_steps - 1)
         place -= cell
@@ -44,13 +46,23 @@ def grid(
             place = np.expm1(place * (span / n_steps)) / np.expm1(span / n_steps)
         lower, upper = shares[: len(offsets)], shares[len(offsets) : 2 * len(offsets)]
         lower -= np.multiply(lower, place.clip(0, 1, out=place), out=upper)
-        keys, offsets = (
-            keys * (n_steps + 1) + cell,
-            np.r_[offsets * (n_steps + 1), offsets * (n_steps + 1) + 1],
-        )
+        keys, offsets = keys * (n_steps + 1) + cell, offsets * (n_steps + 1)
+        offsets = np.concatenate([offsets, offsets + 1])
 
-    cell_of_gene, cells = pd.factorize(keys)
-    point_keys, corners = np.unique(offsets[:, None] + cells, return_inverse=True)
+    cell_of_gene, cells = numbered(keys)
+    corners, point_keys = numbered(offsets[:, None] + cells)
     stratum, *places = np.unravel_index(point_keys, (strata.max() + 1, *map(len, knots)))
     coordinates = [axis[place] for axis, place in zip(knots, places, strict=True)]
     return [stratum, *coordinates], corners.take(cell_of_gene, axis=1), shares[: len(offsets)]
+
+
+def numbered(keys: Ints) -> tuple[Ints, Ints]:
+    """Number the distinct keys, which are zero or more, in order. Gives each one's number, and those keys."""
+    if (size := int(keys.max()) + 1) > _MOST_FLAGS:
+        distinct, numbers = np.unique(keys, return_inverse=True)
+        return numbers.reshape(keys.shape), distinct
+    present, numbers = np.zeros(size, dtype=bool), np.empty(size, dtype=np.intp)
+    present[keys] = True
+    distinct = np.flatnonzero(present)
+    numbers[distinct] = np.arange(len(distinct))
+    return numbers.take(keys), distinct

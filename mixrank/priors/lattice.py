@@ -10,22 +10,23 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
-import pandas as pd
 
 from mixrank.core.arrays import Flags, Floats, Ints
-from mixrank.priors.grid import grid
+from mixrank.core.quantiles import lower_median
+from mixrank.priors.grid import grid, numbered
+from mixrank.priors.mixture import heights
 from mixrank.priors.observed import Observed
 
 _Z_STEP = 1 / 22
 """In log(4 + |z|): 0.2 at z = 0, 0.4 at z = 4, and 5% far out."""
-_SE_STEP = 1 / 5
+_SE_STEP = 1 / 6
 """In log se."""
-_MEAN_STEP = 1 / 2
+_MEAN_STEP = 0.6
 """In the share of the way from low to high expression."""
 _DF_STEP = 0.006
 """In 1 / df, which is rounded and not interpolated, as is coverage."""
 _COVERAGE_STEP = 0.1
-_SIZE_STEP, _PRECISION_STEP = 1 / 64, 1.0
+_SIZE_STEP, _PRECISION_STEP = 1 / 64, 0.5
 """In log |estimate| and log |z|, for sharp genes."""
 
 
@@ -52,15 +53,13 @@ class Lattice:
         ]
         by_mean = end_means is not None and not np.isnan(genes.mean).any()
         if by_mean:
-            axes.append((np.interp(genes.mean, end_means, [0, 1]), _MEAN_STEP / fineness))
+            axes.append((heights(genes.mean, end_means), _MEAN_STEP / fineness))
         strata, df, coverage = _strata(genes)
         (stratum, log_z, log_se, *mean), corners, shares = grid(strata, axes, straight_z=True)
         if len(stratum) >= len(genes):
             return cls.exact(replace(genes, estimate=np.abs(genes.estimate)))
         se = np.exp(log_se)
-        mean = (
-            np.interp(mean[0], [0, 1], end_means) if by_mean else np.full(len(se), np.nan)
-        )
+        mean = np.interp(mean[0], [0, 1], end_means) if by_mean else np.full(len(se), np.nan)
         return cls(
             Observed(4 * np.expm1(log_z) * se, se, df[stratum], coverage[stratum], mean), corners, shares
         )
@@ -76,10 +75,7 @@ class Lattice:
         (stratum, log_size, log_z), corners, shares = grid(np.zeros(len(genes), dtype=np.intp), axes)
         if len(stratum) >= len(genes):
             return cls.exact(replace(genes, estimate=np.abs(genes.estimate)))
-        typical = (
-            np.full(len(stratum), np.quantile(x, 0.5, method="lower"))
-            for x in (genes.df, genes.coverage, genes.mean)
-        )
+        typical = (np.full(len(stratum), lower_median(x)) for x in (genes.df, genes.coverage, genes.mean))
         return cls(Observed(np.exp(log_size), np.exp(log_size - log_z), *typical), corners, shares)
 
     def mirrored(self, negative: Flags) -> Lattice:
@@ -109,10 +105,8 @@ class Lattice:
 
     def pruned(self) -> tuple[Lattice, Ints]:
         """Without the points that no gene uses; and the numbers of those that stay."""
-        used = np.zeros(len(self.points), dtype=bool)
-        used[self.corners] = True
-        kept = np.flatnonzero(used)
-        return Lattice(self.points.take(kept), (np.cumsum(used) - 1).take(self.corners), self.shares), kept
+        corners, kept = numbered(self.corners)
+        return Lattice(self.points.take(kept), corners, self.shares), kept
 
     def counts(self, gene_weights: Floats | float = 1.0) -> np.ndarray:
         """How many genes each point stands for."""
@@ -128,10 +122,10 @@ def _strata(genes: Observed) -> tuple[Ints, Floats, Floats]:
     inverse_df = 1 / genes.df
     if not (np.ptp(inverse_df) or np.ptp(genes.coverage)):
         return np.zeros(len(genes), dtype=np.intp), genes.df[:1], genes.coverage[:1]
-    keys = np.rint(np.log1p(8 * inverse_df) / (8 * _DF_STEP)) * 1000 + np.rint(
-        np.log(genes.coverage) / _COVERAGE_STEP
-    )
-    stratum = pd.factorize(keys, sort=True)[0]
+    keys = np.rint(np.log1p(8 * inverse_df) * (1 / (8 * _DF_STEP)))
+    if np.ptp(genes.coverage):
+        keys += (keys.max() + 1) * np.rint(np.log(genes.coverage) * (1 / _COVERAGE_STEP))
+    stratum = numbered((keys - keys.min()).astype(np.intp))[0]
     sizes = np.bincount(stratum)
     with np.errstate(divide="ignore"):
         return stratum, sizes / np.bincount(stratum, inverse_df), np.bincount(stratum, genes.coverage) / sizes

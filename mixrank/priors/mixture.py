@@ -79,7 +79,10 @@ class MixturePrior:
             shapes |= {"end_weights": (2, size), "end_means": (2,)}
         for name, shape in shapes.items():
             object.__setattr__(self, name, _frozen(name, getattr(self, name), shape))
-        if min(*self.sds, *self.peaks) < 0 or min(*self.noise_factors, *self.df_factors) <= 0:
+        if (
+            min(self.sds.min(), self.peaks.min()) < 0
+            or min(self.noise_factors.min(), self.df_factors.min()) <= 0
+        ):
             raise InputError(
                 "A prior's `sds` and `peaks` must be zero or more, and its `noise_factors` and `df_factors` "
                 "above zero."
@@ -99,7 +102,7 @@ class MixturePrior:
         """The weights, components x genes, for genes of this mean expression."""
         if self.end_means is None or np.isnan(mean).any():
             return self.weights[:, None]
-        height = np.interp(mean, self.end_means, [0, 1])
+        height = heights(mean, self.end_means)
         return self.end_weights.T @ [1 - height, height]
 
     def sds_at(self, se: Floats) -> Floats:
@@ -167,6 +170,11 @@ class MixturePrior:
             raise InputError(f"{path} is not a saved prior ({error}). Pass a file from its `save`.") from None
 
 
+def heights(mean: Floats, end_means: Floats) -> Floats:
+    """The share of the way from low to high expression."""
+    return ((mean - end_means[0]) / (end_means[1] - end_means[0])).clip(0, 1)
+
+
 _OPTIONAL = ("alphas", "peaks", "noise_factors", "df_factors")
 _PER_COMPONENT = ("weights", "means", "sds", *_OPTIONAL)
 
@@ -180,7 +188,7 @@ def _frozen(name: str, given: Any, shape: tuple[int, ...]) -> Floats:
         values = np.full(shape, values.item())
     if values.shape != shape or not np.isfinite(values).all():
         raise InputError(f"A prior's `{name}` must be finite numbers of shape {shape}; got {given!r}.")
-    if name.endswith("weights") and ((values < 0).any() or not np.allclose(values.sum(axis=-1), 1, 0, 1e-6)):
+    if name.endswith("weights") and ((values < 0).any() or np.abs(values.sum(axis=-1) - 1).max() > 1e-6):
         raise InputError(f"A prior's `{name}` must be zero or more and sum to 1; got {values.tolist()}.")
     values.flags.writeable = False
     return values

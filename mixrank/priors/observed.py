@@ -6,9 +6,9 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import stdtr
 
 from mixrank.core.arrays import Floats, Ints
+from mixrank.priors.student import two_sided_pvalues
 
 
 @dataclass(frozen=True)
@@ -39,7 +39,7 @@ class Observed:
 
     def pvalues(self) -> Floats:
         """Two-sided."""
-        return 2 * stdtr(self.df, -np.abs(self.estimate) / self.se)
+        return two_sided_pvalues(np.abs(self.estimate) / self.se, self.df)
 
     @property
     def variability(self) -> Floats:

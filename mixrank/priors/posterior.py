@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 from scipy.special import betaln, ndtr, ndtri
@@ -15,8 +16,6 @@ from mixrank.priors.observed import Observed
 # A point mass away from zero gets this width, relative to its mean. Its genes then tie as they would in
 # the limit of tau going to zero: in random order.
 _LEAST_WIDTH = 1e-9
-# Many components around zero are pooled within these bounds of (prior size / noise sd)^2.
-_POOLS = np.array([1.0, 2.2, 5.0]) ** 2
 _MOST_UNPOOLED = 8
 _CACHED = 24_000
 """Components x genes handled at a time: few enough to stay in the processor's cache."""
@@ -86,39 +85,40 @@ def posterior_of(prior: MixturePrior, genes: Observed, by_component: bool = Fals
 
 def _update(prior: MixturePrior, genes: Observed, by_component: bool) -> Posterior:
     normals = prior.normals_at(genes)
-    weights, trust, surprise = _joint(normals, genes)
+    weights, gaps, spread, total, surprise = _joint(normals, genes)
     weights -= weights.max(axis=0)
     np.exp(weights, out=weights)
-    weights /= weights.sum(axis=0)  # (3.1)
+    weights *= 1 / weights.sum(axis=0)  # (3.1)
 
+    # From here on, all is in standard errors.
+    doubt = np.divide(normals.noise_factors, total, out=total)
     # The estimate less the posterior mean: it keeps its digits, however large and precise the effect.
-    pull = (1 - trust) * (genes.estimate - normals.means)
-    # With estimated variances each normal is a t on df + 1 degrees of freedom; this is its variance.
-    noise = normals.noise_factors * genes.se**2
+    pull = np.multiply(gaps, doubt, out=gaps)
+    variances = np.multiply(spread, doubt, out=spread)
     if surprise is not None:
-        noise *= surprise / (1 - 1 / np.maximum(normals.df_factors * genes.df, 2))
-    variances = trust * noise
+        # With estimated variances each normal is a t on df + 1 degrees of freedom; this is its variance.
+        variances *= surprise
+        variances /= 1 - 1 / np.maximum(normals.df_factors * genes.df, 2)
 
     real = ~prior.null[prior.members]
     null = weights[~real].sum(axis=0)
     if real.sum() > _MOST_UNPOOLED and not prior.means.any():
         weights[~real] = 0
-        size = (normals.sds**2 + normals.means**2) / (normals.noise_factors * genes.se**2)
-        weights, pull, variances = _pooled(size, weights, pull, variances)
+        weights, pull, variances = _pooled(weights, pull, variances)
         sides = np.zeros(len(weights))
     else:
         weights, pull = weights[real], pull[real]
-        variances = np.maximum(variances, (_LEAST_WIDTH * normals.means) ** 2)[real]
+        variances = np.maximum(variances, (_LEAST_WIDTH * normals.means / genes.se) ** 2)[real]
         sides = np.sign(prior.means[prior.members][real]) * by_component
-    sds = np.sqrt(np.where(variances > 0, variances, (_LEAST_WIDTH * genes.se) ** 2))
-    return Posterior(null, weights, genes.estimate - pull, sds, sides)
+    sds = np.sqrt(np.where(variances > 0, variances, _LEAST_WIDTH**2))
+    return Posterior(null, weights, genes.estimate - pull * genes.se, sds * genes.se, sides)
 
 
 def log_marginals(prior: MixturePrior, genes: Observed) -> Floats:
     """The log density of each gene's z-score, less the constant of its t distribution."""
     parts = []
     for chunk in genes.chunks(max(_CACHED // len(prior.members), 16)):
-        log_joint = _joint(prior.normals_at(chunk), chunk)[0]
+        log_joint = _joint(prior.normals_at(chunk), chunk).log_density
         peak = log_joint.max(axis=0)
         parts.append(peak + np.log(np.exp(log_joint - peak).sum(axis=0)))
     return np.concatenate(parts)
@@ -133,51 +133,67 @@ def log_likelihood(prior: MixturePrior, genes: Observed) -> float:
 def densities(prior: MixturePrior, genes: Observed) -> Floats:
     """Components x genes: the density of each estimate, up to a factor for each gene."""
     halves = np.where(prior.peaks[prior.members, None], 0.5, 1)
-    log_density = _joint(prior.normals_at(genes)._replace(weights=halves), genes)[0]
+    log_density = _joint(prior.normals_at(genes)._replace(weights=halves), genes).log_density
     density = np.exp(log_density - log_density.max(axis=0))
     n_components = len(prior.weights)
     density[prior.members[n_components:]] += density[n_components:]
     return density[:n_components]
 
 
-def _joint(normals: Normals, genes: Observed) -> tuple[Floats, Floats, Floats | None]:
-    """For each normal and gene: log (weight x density), the prior's share of the variance, and 1 + t^2 / df.
+class _Joint(NamedTuple):
+    """Normals x genes, in standard errors."""
 
-    An estimate is t-distributed around the normal's mean, with the sum of the two variances (Smyth 2004).
-    """
-    spread = np.square(normals.sds / genes.se)
+    log_density: Floats
+    """Of the normal and the estimate together."""
+    gaps: Floats
+    """The estimate less the normal's mean."""
+    spread: Floats
+    """The normal's variance."""
+    total: Floats
+    """That and the noise's."""
+    surprise: Floats | None
+    """1 + t^2 / df."""
+
+
+def _joint(normals: Normals, genes: Observed) -> _Joint:
+    """An estimate is t-distributed around a normal's mean, with the sum of both variances (Smyth 2004)."""
+    precision = 1 / genes.se
+    spread, gaps = np.square(normals.sds * precision), (genes.estimate - normals.means) * precision
     total = normals.noise_factors + spread
-    squared = np.square((genes.estimate - normals.means) / genes.se) / total
+    squared = np.square(gaps) / total
     with np.errstate(divide="ignore"):
-        log_joint = np.log(total / np.square(normals.weights))
+        log_density = np.log(total / np.square(normals.weights))
     surprise = None
     if (genes.df < _LARGEST_DF).any():
         df = np.minimum(genes.df, _LARGEST_DF)
         # The t's constant is close to exp(-1 / (4 df)), and only its ratio between normals matters.
-        log_joint += (1 / normals.df_factors - 1) / (2 * df)
+        log_density += (1 / normals.df_factors - 1) * (0.5 / df)
         df = normals.df_factors * df
-        surprise = 1 + squared / df
-        squared = (df + 1) * np.log(surprise)
-    log_joint += squared
-    log_joint *= -0.5
-    return log_joint, np.divide(spread, total, out=spread), surprise
+        surprise = squared / df
+        surprise += 1
+        df += 1
+        np.multiply(np.log(surprise, out=squared), df, out=squared)
+    log_density += squared
+    log_density *= -0.5
+    return _Joint(log_density, gaps, spread, total, surprise)
 
 
-def _pooled(size: Floats, weights: Floats, means: Floats, variances: Floats) -> tuple[Floats, Floats, Floats]:
-    """Merge each gene's normals that shrink alike, keeping their mean and variance."""
-    n_genes = weights.shape[1]
-    slots = np.sum(size > _POOLS[:, None, None], axis=0, dtype=np.int8) * np.intp(n_genes) + np.arange(
-        n_genes
+def _pooled(weights: Floats, means: Floats, variances: Floats) -> tuple[Floats, Floats, Floats]:
+    """Merge each gene's normals into four, keeping their mean and variance.
+
+    They are split by whether their means, and their variances, lie above the gene's average.
+    """
+    n_genes, tiny = weights.shape[1], np.finfo(float).tiny
+    real, weighted_means, second = weights.sum(axis=0) + tiny, weights * means, weights * variances
+    higher, wider = means > weighted_means.sum(axis=0) / real, variances > second.sum(axis=0) / real
+    second += weighted_means * means
+    slots = ((2 * higher.view(np.int8) + wider) * np.intp(n_genes) + np.arange(n_genes)).ravel()
+    weights, means, second = (
+        np.bincount(slots, part.ravel(), 4 * n_genes).reshape(4, n_genes)
+        for part in (weights, weighted_means, second)
     )
-
-    def total(values: Floats) -> Floats:
-        return np.bincount(slots.ravel(), values.ravel(), (len(_POOLS) + 1) * n_genes).reshape(-1, n_genes)
-
-    pooled_weights = total(weights)
-    divisor = np.maximum(pooled_weights, np.finfo(float).tiny)
-    pooled_means = total(weights * means) / divisor
-    second = total(weights * (variances + np.square(means))) / divisor
-    return pooled_weights, pooled_means, second - np.square(pooled_means)
+    means /= weights + tiny
+    return weights, means, second / (weights + tiny) - np.square(means)
 
 
 def _solve_cdf(weights: Floats, means: Floats, sds: Floats, target: Floats) -> Floats:

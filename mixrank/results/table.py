@@ -14,7 +14,9 @@ from mixrank.core.arrays import Floats, in_all_rows
 from mixrank.core.column_names import SCORES
 from mixrank.core.effects import Effects
 from mixrank.core.errors import InputError
+from mixrank.core.quantiles import median
 from mixrank.priors.fit import Fit
+from mixrank.priors.grid import numbered
 from mixrank.scores.columns import Scores
 from mixrank.scores.order import adjusted_pvalues, positions, svalues
 from mixrank.scores.sizes import Direction, size_of
@@ -61,9 +63,9 @@ class Columns:
     @cached_property
     def causes(self) -> pd.Categorical:
         """Why each gene was set aside. Moderation rescues some that have no standard error of their own."""
-        causes = self._effects.causes.copy()
-        causes[self._fit.data.usable] = ""
-        return causes.remove_unused_categories()
+        given = self._effects.causes
+        codes, used = numbered(given.codes * ~self._fit.data.usable)
+        return pd.Categorical.from_codes(codes, given.categories[used], validate=False)
 
     def table(self) -> pd.DataFrame:
         """The scores beside the genes' annotations. Positions are integers unless some are missing."""
@@ -75,7 +77,7 @@ class Columns:
         columns["avg_expr"] = np.full(len(effects), np.nan) if effects.mean is None else effects.mean.copy()
         if effects.detected is not None:
             columns["pct_case"], columns["pct_reference"] = effects.detected.T.astype(float)
-        columns["set_aside"] = np.asarray(self.causes, dtype=object)
+        columns["set_aside"] = self.causes.categories.to_numpy(object)[self.causes.codes]
         table = pd.DataFrame(columns, copy=False)
         if effects.annotations is not None and effects.annotations.shape[1]:
             annotations = effects.annotations.reset_index(drop=True)
@@ -110,7 +112,7 @@ class Columns:
 
 
 def _ranks(columns: dict[str, Floats], names: pd.Index, direction: Direction, by: By) -> Floats:
-    unit = np.median(columns["se"])
+    unit = median(columns["se"])
     size, effect = size_of(columns["pm"], direction) / unit, size_of(columns["effect"], direction)
     score = size if by == "pm" else columns[by]
     if by == "svalue":  # Surest first, and a gene that goes the other way after all that do not.

@@ -20,7 +20,7 @@ from mixrank.scores.sizes import SIGNS, Direction, Ladder, Sizes, size_of
 EXACT_UP_TO = 300_000
 """Genes x components squared: 33,000 genes under the paper's prior. Larger problems go through a lattice."""
 _EFFECT_LEVEL, _RANK_TAIL = 0.95, 0.05
-_FEW_COMPONENTS = 8
+_FEW_COMPONENTS, _MUCH_IN_PEAKS = 8, 0.1
 _SHARP = 12
 """Past this z-score a posterior is narrower than a cell of the lattice."""
 _HEAD = 100
@@ -39,7 +39,7 @@ class Scores:
         genes = fit.data.genes
         # Under a prior centred on zero, a negative estimate is the mirror image of a positive one.
         folded = direction == "both" and not (fit.prior.means.any() or fit.borrowed)
-        self._signs = np.where(folded & (genes.estimate < 0), -1.0, 1.0)
+        self._signs = 1 - 2.0 * (folded & (genes.estimate < 0))
         self._genes = replace(genes, estimate=self._signs * genes.estimate)
         self._lattice = Lattice.exact(genes) if fit.borrowed else _lattice(fit.prior, self._genes)
         self._posterior = fit.borrowed or fit.posterior_at(self._lattice.points)
@@ -71,9 +71,10 @@ class Scores:
         return 0.0 - np.expm1(self._lattice.interpolate(np.log1p(-ppde)))
 
     @cached_property
-    def _interval(self) -> Floats:
+    def _interval(self) -> tuple[Floats, Floats]:
         low, high = map(self._in_units, self._posterior.interval(_EFFECT_LEVEL))
-        return np.where(self._signs > 0, (low, high), (0.0 - high, 0.0 - low))
+        ends = self._signs * low + 0.0, self._signs * high + 0.0  # Adding zero turns -0 into 0.
+        return np.minimum(*ends), np.maximum(*ends)
 
     def _in_units(self, effects: Floats) -> Floats:
         return self._genes.se * self._lattice.interpolate(effects / self._lattice.points.se)
@@ -94,11 +95,10 @@ class Scores:
     def _patches(self) -> list[tuple[Ints, Lattice]]:
         """Better lattices for the genes that this one would misplace."""
         genes, size, k = self._genes, size_of(self.pm, self._direction), self._k
-        places = [len(size) - min(place, len(size)) for place in (_HEAD, k)]
-        head, cut = np.partition(size, places)[places]
+        head, cut = (-np.partition(-size, n - 1)[n - 1] for n in np.minimum([_HEAD, k], len(size)))
         z = np.abs(genes.estimate) / genes.se
         # A gene's corners lie up to a quarter of its size away from it, or less if it is sharp.
-        reach = np.hypot(2.5 * self.pm_sd, np.where(z > _SHARP, 0.05, 0.25) * size)
+        reach = np.sqrt((2.5 * self.pm_sd) ** 2 + (np.where(z > _SHARP, 0.05, 0.25) * size) ** 2)
         near = (z > 3) & ((size + reach > head) | ((k > _HEAD) & (np.abs(size - cut) < reach)))
         patches = []
         if len(exact := np.flatnonzero(near)):
@@ -119,8 +119,9 @@ def exceedance(fit: Fit, direction: Direction, size: float) -> Floats:
 def _lattice(prior: MixturePrior, genes: Observed) -> Lattice:
     if len(genes) * max(len(prior.weights), 3) ** 2 <= EXACT_UP_TO:
         return Lattice.exact(genes)
-    # A few narrow components make a posterior turn faster, and cost less for each point.
-    lattice = Lattice.around(genes, prior.end_means, 5 if len(prior.weights) <= _FEW_COMPONENTS else 1)
+    # Narrow components make a posterior turn faster, and a few of them cost less for each point.
+    fineness = 2.2 if prior.weights @ (prior.peaks > 0) > _MUCH_IN_PEAKS else 1.2
+    lattice = Lattice.around(genes, prior.end_means, 5 if len(prior.weights) <= _FEW_COMPONENTS else fineness)
     return lattice.mirrored(genes.estimate < 0)
 
 

@@ -161,7 +161,8 @@ class Ladder:
             distinct = (lower < middles) & (middles < upper)
             if not distinct.any():
                 break
-            places, middles = steps[distinct] + 1, middles[distinct]
-            above = np.insert(ladder.above, places, self.sizes.above(middles), axis=0)
-            ladder = Ladder(self.sizes, self.counts, np.insert(ladder.thresholds, places, middles), above)
+            thresholds = np.concatenate([ladder.thresholds, middles[distinct]])
+            above = np.concatenate([ladder.above, self.sizes.above(middles[distinct])])
+            falling = np.argsort(-thresholds, kind="stable")
+            ladder = Ladder(self.sizes, self.counts, thresholds[falling], above[falling])
         return ladder

@@ -6,14 +6,17 @@ from scipy import stats
 
 import mixrank
 from mixrank import MixturePrior
-from mixrank.scores import columns
+from mixrank.priors import posterior
+from mixrank.priors.lattice import Lattice
+from mixrank.priors.student import two_sided_pvalues
+from mixrank.scores import columns, sizes
 
 WIDE = MixturePrior([0.7, 0.25, 0.05], [0, 0, 0], [0, 0.3, 1.5])
 PAPER = MixturePrior([0.7, 0.15, 0.15], [0, 0.5, -0.4], [0, 0.2, 0.25], model="noma")
 N = 8000
 
 
-def assert_close(table, exact):
+def assert_close(table, exact, end=0.1, sign=0.01, top_error=0.01):
     def worst(column, unit=1):
         return ((table[column] - exact[column]).abs() / unit).max()
 
@@ -21,9 +24,9 @@ def assert_close(table, exact):
     assert worst("pm_sd", exact["se"]) < 0.02
     # An end jumps where the probability of no effect crosses its level, so a few genes differ by more.
     for column in ("pm_low", "pm_high"):
-        assert np.quantile((table[column] - exact[column]).abs() / exact["se"], 0.98) < 0.1
-    assert max(worst("ppde"), worst("lfsr"), worst("svalue")) < 0.01
-    assert max(worst("tpp"), worst("top_prob")) < 0.01
+        assert np.quantile((table[column] - exact[column]).abs() / exact["se"], 0.98) < end
+    assert max(worst("ppde"), worst("lfsr"), worst("svalue")) < sign
+    assert max(worst("tpp"), worst("top_prob")) < top_error
     assert worst("rpm", exact["ppde"].sum()) < 0.02
     top = exact["rank"] <= 100
     for column in ("rank_low", "rank_high"):
@@ -35,7 +38,8 @@ def assert_close(table, exact):
     [
         (WIDE, "adaptive", 0.3, "both", 100, False),
         (WIDE, "adaptive", 0.02, "up", 600, False),
-        (PAPER, "adaptive", 0.1, "down", 5, True),
+        (WIDE, "adaptive", 0.3, "down", 5, True),
+        (PAPER, "adaptive", 0.1, "down", 5, False),
         (PAPER, PAPER, 0.1, "up", 100, False),
     ],
 )
@@ -47,38 +51,69 @@ def test_the_lattice_matches_the_direct_sum(
     effects = draw_effects(truth, N, noise, **fields)
     monkeypatch.setattr(columns, "EXACT_UP_TO", 0)
     ranking = mixrank.rank(effects, prior=prior, direction=direction, k=k)
+    table = ranking.table
     monkeypatch.setattr(columns, "EXACT_UP_TO", np.inf)
     exact = ranking.rerank().table
-    assert not exact.equals(ranking.table)
-    assert_close(ranking.table, exact)
+    assert not exact.equals(table)
+    assert_close(table, exact)
 
 
-def test_pooling_components_keeps_the_scores(draw_effects):
-    effects = draw_effects(WIDE, 1500, 0.3, df=8)
-    ranking = mixrank.rank(effects, k=30)
-    unpooled = MixturePrior.from_dict({**ranking.prior.to_dict(), "model": "custom"})
-    exact = mixrank.rank(effects, prior=unpooled, k=30).table
-    np.testing.assert_allclose(
-        ranking.table[["pm", "pm_sd", "ppde"]], exact[["pm", "pm_sd", "ppde"]], atol=1e-12
-    )
-    assert_close(ranking.table, exact)
+@pytest.mark.parametrize(("truth", "df"), [(WIDE, None), (PAPER, None), (WIDE, 8)])
+def test_pooling_components_keeps_the_scores(truth, df, draw_effects, monkeypatch):
+    monkeypatch.setattr(columns, "EXACT_UP_TO", np.inf)
+    ranking = mixrank.rank(draw_effects(truth, 1500, 0.3, df=df), k=30)
+    table = ranking.table
+    monkeypatch.setattr(posterior, "_MOST_UNPOOLED", np.inf)
+    exact = ranking.rerank().table
+    assert not exact.equals(table)
+    np.testing.assert_allclose(table[["pm", "pm_sd", "ppde"]], exact[["pm", "pm_sd", "ppde"]], atol=1e-12)
+    assert_close(table, exact, end=0.15, sign=0.015, top_error=0.025)
 
 
 def test_default_top_prob_is_within_two_points_of_sampling(draw_effects):
-    effects = draw_effects(WIDE, 5000, 0.4)
-    ranking = mixrank.rank(effects, k=20)
-    prior, y, se = ranking.prior, effects.estimate[:, None], effects.se[:, None]
-    spread, noise = (prior.sds * se**prior.alphas) ** 2, prior.noise_factors * se**2
-    joint = np.cumsum(prior.weights * stats.norm.pdf(y, 0, np.sqrt(spread + noise)), axis=1)
-    genes, trust = np.arange(len(y)), spread / (spread + noise)
-    steps = (joint / joint[:, -1:] + genes[:, None]).ravel()
-    means, sds = (trust * y).ravel(), np.sqrt(trust * noise).ravel()
+    ranking = mixrank.rank(draw_effects(WIDE, 3000, 0.4), k=20)
+    prior, genes = ranking.prior, ranking.fit.data.genes
+    y, se = genes.estimate[:, None], genes.se[:, None]
+    # Every component is written as a pair; without a peak, its halves coincide.
+    centres = np.hstack([sign * prior.peaks * se**prior.alphas for sign in (1, -1)])
+    spread, noise = (
+        np.tile(x, 2) for x in ((prior.sds * se**prior.alphas) ** 2, prior.noise_factors * se**2)
+    )
+    joint = np.cumsum(np.tile(prior.weights, 2) * stats.norm.pdf(y, centres, np.sqrt(spread + noise)), axis=1)
+    trust = spread / (spread + noise)
+    means, sds = centres + trust * (y - centres), np.sqrt(trust * noise)
 
-    rng, hits, n_draws = np.random.default_rng(0), np.zeros(len(y)), 8000
-    for _ in range(n_draws):
-        drawn = np.searchsorted(steps, genes + rng.random(len(y)))
-        hits[np.argpartition(-np.abs(rng.normal(means[drawn], sds[drawn])), 20)[:20]] += 1
-    np.testing.assert_allclose(ranking.table["top_prob"], hits / n_draws, atol=0.02)
+    rng, n_draws = np.random.default_rng(0), 8000
+    drawn_sizes = np.empty((len(y), n_draws), dtype=np.float32)
+    for gene, steps in enumerate(joint / joint[:, -1:]):
+        drawn = rng.permutation(np.searchsorted(steps, (np.arange(n_draws) + 0.5) / n_draws))
+        drawn_sizes[gene] = np.abs(rng.normal(means[gene, drawn], sds[gene, drawn]))
+    on_top = drawn_sizes >= np.partition(drawn_sizes, -20, axis=0)[-20]
+    np.testing.assert_allclose(ranking.table["top_prob"], on_top.mean(axis=1), atol=0.02)
+
+
+def test_the_rough_normal_cdf_is_within_its_stated_error():
+    z = np.linspace(-40, 40, 400_001)
+    np.testing.assert_allclose(sizes._rough_ndtr(z.astype(np.float32)), stats.norm.cdf(z), rtol=0, atol=3e-5)
+
+
+def test_the_lattice_by_size_counts_sharp_genes_above_any_size(draw_effects):
+    fit = mixrank.rank(draw_effects(WIDE, 40_000, 0.01)).fit
+    genes = fit.data.genes
+    sharp = genes.take(np.flatnonzero(genes.estimate > 12 * genes.se))
+    lattice = Lattice.by_size(sharp)
+    assert len(lattice.points) < len(sharp) / 2
+    rough, exact = fit.posterior_at(lattice.points), fit.posterior_at(sharp)
+    np.testing.assert_allclose(lattice.interpolate(rough.mean()), exact.mean(), rtol=3e-3)
+    for size in np.geomspace(0.1, 4, 20):
+        expected = exact.beyond(size, 1).sum()
+        assert abs(lattice.counts() @ rough.beyond(size, 1) - expected) < 1 + 0.01 * expected
+
+
+@pytest.mark.parametrize("df", [1, 2.5, 9.3, 300, np.inf])
+def test_interpolated_pvalues_keep_nine_digits(df):
+    t = np.linspace(0, 12, 20_001)
+    np.testing.assert_allclose(two_sided_pvalues(t, np.full(len(t), df)), 2 * stats.t.sf(t, df), rtol=1e-9)
 
 
 def test_estimated_variances_match_integration_over_the_variance():

@@ -94,7 +94,7 @@ def test_scores_at_tau_zero_are_the_limit_of_small_tau(draw_effects):
 
 
 @pytest.mark.parametrize(
-    "prior", [MixturePrior([0.9, 0.1], [0, -0.5], [0, 0.1]), MixturePrior([1], [0], [0])]
+    "prior", [MixturePrior([0.9, 0.1], [0, -0.5], [0, 0.1], model="noma"), MixturePrior([1], [0], [0])]
 )
 def test_a_side_with_no_component_has_zero_scores_and_a_whole_order(prior, draw_effects):
     table = mixrank.rank(draw_effects(prior, 50), prior=prior, direction="up", by="rpm").table
