@@ -27,8 +27,9 @@ _PREFIXES = {
     CONTAMINANT: r"CON__|CONTAM(?:INANT)?_|[Cc]ontam(?:inant)?_|Cont_|sp\|Cont_|cRAP_",
 }
 _ANY_PREFIX = re.compile(f"\n(?:{'|'.join(_PREFIXES.values())})")
-_YES = {"+", "true", "yes", "y", "x", "1"}
-_NO = {"", "-", "false", "no", "n", "0"}
+_ACCESSIONS = re.compile(r"\w*(protein(id|group)?|accession)s?")
+_YES = {"+", "true", "yes", "y", "x", "1", "decoy", "contaminant"}
+_NO = {"", "-", "false", "no", "n", "0", "target"}
 
 
 def is_flag(name: Any) -> bool:
@@ -40,6 +41,8 @@ def flagged_rows(ids: pd.Index, annotations: pd.DataFrame | None) -> np.ndarray 
     """For each row, why it is not a real measurement, by its id or by a column of marks; None if none is."""
     found = list(_by_prefix(ids).items())
     for name, column in () if annotations is None else annotations.items():
+        if _ACCESSIONS.fullmatch(plain_name(name)):
+            found += _by_prefix(pd.Index(column)).items()
         for cause, pattern in _COLUMNS.items():
             if pattern.fullmatch(plain_name(name)) and (marked := _marked(column)).any():
                 found.append((cause, marked))

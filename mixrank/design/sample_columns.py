@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -17,6 +18,8 @@ from mixrank.design.annotations import numeric_columns, sample_columns, split_an
 from mixrank.design.families import Family, choose_family, find_families, most_alike, named_like
 from mixrank.design.sample_names import looks_like_names
 
+_NAMES_SAMPLES = re.compile(r"(sample|library|specimen)[\W_]?(id|name)?$", re.IGNORECASE)
+
 
 def sheet_families(names: pd.Index, candidates: list[pd.Index]) -> list[Family]:
     """The families of columns for the candidate that has the largest."""
@@ -26,7 +29,7 @@ def sheet_families(names: pd.Index, candidates: list[pd.Index]) -> list[Family]:
     found = [
         find_families(spelt, filter(None, map(spell, ids.dropna())))
         for ids in candidates
-        if looks_like_names(ids) or names_identifiers(ids.name)
+        if looks_like_names(ids) or names_identifiers(ids.name) or _NAMES_SAMPLES.search(str(ids.name))
     ]
     return max(filter(None, found), key=lambda families: len(families[0].samples), default=[])
 

@@ -364,3 +364,8 @@ def test_a_first_gene_without_a_digit_is_no_header(saved):
 def test_a_header_typed_with_spaces_above_pasted_rows(saved):
     sheet = load_samples(saved("sample sex  group\na\tM\tctl\nb\tF\tctl\nc\tF\ttrt\n"))
     assert sheet["group"].to_dict() == {"a": "ctl", "b": "ctl", "c": "trt"}
+
+
+def test_a_stray_tab_after_a_short_header_shifts_no_name(saved):
+    with pytest.raises(InputError, match="header shifted"):
+        load(saved("a\tb\tc\t\ng1\t1\t2\t3\ng2\t4\t5\t6\n"))

@@ -38,13 +38,15 @@ def _read(data: bytes, layout: Layout, labels: bool) -> pd.DataFrame:
     named = [i for i, name in enumerate(layout.header) if names_identifiers(name)]
     unnamed = range(len(layout.header), layout.width)
     as_text = list(range(layout.width)) if labels else [0, *named, *unnamed]
-    frame = _to_frame(_parse(data, layout, as_text), layout, NO_NUMBER if labels else NO_MEASUREMENT)
+    frame = _to_frame(_parse(data, layout, as_text), layout, labels)
     pa.default_memory_pool().release_unused()  # Arrow would keep more than the matrix's size for reuse.
     return frame
 
 
-def _to_frame(table: pa.Table, layout: Layout, no_number: list[str]) -> pd.DataFrame:
+def _to_frame(table: pa.Table, layout: Layout, labels: bool) -> pd.DataFrame:
     names = _column_names(layout.header, table)
+    # A stray separator after R's short header puts each name over the column before its own.
+    may_be_short = not (labels or names[-1] or names_identifiers(names[0] or "id"))
     columns: dict[int, tuple[str, pa.ChunkedArray]] = {}
     typed = {}
     for name, column in zip(names, table.columns, strict=True):
@@ -57,8 +59,9 @@ def _to_frame(table: pa.Table, layout: Layout, no_number: list[str]) -> pd.DataF
             text = pc.utf8_trim_whitespace(column.cast(pa.string()))
             _check_quotes(text, layout)
             typed[position] = pc.if_else(pc.equal(text, ""), None, text).to_pandas()
-            column = interpret(text, layout.decimal, no_number)
-        if position and not name and (pa.types.is_floating(column.type) or _beside_empty(names, table)):
+            column = interpret(text, layout.decimal, NO_NUMBER if labels else NO_MEASUREMENT)
+        values = pa.types.is_floating(column.type) or (may_be_short and pa.types.is_integer(column.type))
+        if position and not name and (values or _beside_empty(names, table)):
             raise _UnevenError(f"Column {position + 1} holds values but has no name. Is the header shifted?")
         columns[position] = name, column
 

@@ -89,6 +89,13 @@ class Columns:
             raise InputError(f"`{role}` names no column: {name!r} is not among {self.listed()}.")
         self.names[role] = found
 
+    def find_estimate(self) -> None:
+        """Take the one column whose longer name says so, as "log2 fold change (KO/WT)" does."""
+        free = [name for name in self.frame.columns if name not in self.names.values()]
+        found = [name for name in free if re.search("log2?(fc|foldchange|ratio)", plain_name(name))]
+        if len(found) == 1 and not self.has("estimate") and not self.has("marker_fc"):
+            self.names["estimate"], self._log2 = found[0], found
+
     def __getitem__(self, role: str) -> Floats:
         name = self.names[role]
         column = self.frame[name]
@@ -97,6 +104,11 @@ class Columns:
                 f"The table has more than one column named {name!r}. Keep one comparison's columns."
             )
         numbers, text = parse_numbers(column)
+        if (text == name).any():
+            raise InputError(
+                "The header comes again among the rows, so the table stacks several comparisons. Save each "
+                "as a table of its own, and pass those to `rank_many`."
+            )
         if len(text):
             raise InputError(
                 f"Column {name!r} holds the text {text.iloc[0]!r} for {text.index[0]}. "

@@ -132,6 +132,7 @@ def _sides(
         for role, name in (("estimate", estimate), ("se", se)):
             if name is not None:
                 side.assign(role, name)
+        side.find_estimate()
         find_test(side)
         usable = side.has("estimate") and (side.has("se") or side.has("statistic"))
         if (estimate is None) != (se is None) and not usable:

@@ -177,12 +177,25 @@ def test_a_test_under_any_name_is_known_by_the_p_values(column):
 
 def test_flagged_rows_of_a_table_are_set_aside():
     frame = results(0).rename(index={"g000": "REV__P1"}).assign(Contaminant=GENES == "g001")
+    frame["Majority protein IDs"] = GENES.where(GENES != "g002", "CON__P2")
     assert estimate_effects(frame).count_set_aside() == {
         "flagged as a decoy": 1,
-        "flagged as a contaminant": 1,
+        "flagged as a contaminant": 2,
     }
 
 
 def test_the_statistic_of_another_comparison_gives_no_error_for_this_one():
     with pytest.raises(InputError, match="signs of 'logFC' and 't'"):
         estimate_effects(results(0).assign(logFC=results(1)["logFC"]))
+
+
+def test_an_effect_under_a_longer_name():
+    effects = estimate_effects(results(0).rename(columns={"logFC": "Log2 fold change (KO/WT)"}))
+    assert_allclose(effects.estimate, results(0)["logFC"])
+    assert effects.comparison.units == "log2 fold change"
+
+
+def test_tables_pasted_below_each_other(tmp_path):
+    (tmp_path / "t.csv").write_text(results(0).to_csv() + results(1).to_csv())
+    with pytest.raises(InputError, match="stacks several"):
+        estimate_effects(tmp_path / "t.csv")
