@@ -80,7 +80,8 @@ def pylimma(folder: str) -> Call:
 
     values, samples = _study(folder)
     design = _design(samples, "group")
-    return lambda: top_table(e_bayes(lm_fit(values, design), trend=True), coef=1, number=len(values))
+    # Without limma's trend=True, with which pylimma 0.2 takes 11 GB for 22,283 genes.
+    return lambda: top_table(e_bayes(lm_fit(values, design)), coef=1, number=len(values))
 
 
 def edgepython(folder: str) -> Call:
