@@ -10,7 +10,7 @@ from scipy.special import expit
 from mixrank.core.arrays import Floats
 from mixrank.priors.fit import Fit
 from mixrank.priors.lattice import Lattice
-from mixrank.priors.posterior import Posterior, log_marginals
+from mixrank.priors.posterior import Posterior, posterior_and_marginals
 
 
 class Alone(NamedTuple):
@@ -28,7 +28,7 @@ def alone(fit: Fit) -> Alone:
     prior, genes = fit.prior, fit.data.genes
     lattice = Lattice.around(genes, prior.end_means, fineness=0.5)
     points, at = lattice.points, lattice.interpolate
-    full = fit.posterior_at(points)
+    full, log_density = posterior_and_marginals(prior, points)
     merged = two_normals(full.null, full.weights, full.means / points.se, (full.sds / points.se) ** 2)
     shares = merged.weights / merged.weights.sum(axis=0) + 1e-12
     weights, means, sds = (
@@ -46,9 +46,7 @@ def alone(fit: Fit) -> Alone:
     noise = prior.weights @ prior.noise_factors
     noise += np.sqrt(prior.weights @ (prior.noise_factors - noise) ** 2)
     null_share = at(np.broadcast_to(prior.null @ prior.weights_at(points.mean), len(points)))
-    return Alone(
-        posterior, at(log_marginals(prior, points)), null_share.clip(1e-9, 1 - 1e-9), max(float(noise), 1)
-    )
+    return Alone(posterior, at(log_density), null_share.clip(1e-9, 1 - 1e-9), max(float(noise), 1))
 
 
 def two_normals(null: Floats, weights: Floats, means: Floats, variances: Floats) -> Posterior:

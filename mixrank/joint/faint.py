@@ -14,6 +14,7 @@ import numpy as np
 from scipy.special import softmax
 
 from mixrank.core.arrays import Floats
+from mixrank.core.quantiles import median
 from mixrank.priors.model import Prepared
 from mixrank.priors.null import pooled_spread
 from mixrank.priors.posterior import Posterior
@@ -67,11 +68,11 @@ class Faint:
         # Each normal trusts the estimate so far, and further once the noise is partly known.
         trust = np.clip(posterior.means / np.where(genes.estimate == 0, 1, genes.estimate), 0, 1)
         firmer = trust / (1 - (1 - trust) * self.noise * common * n_others / divisor)
-        effect = self.effect * others * np.minimum(np.median(genes.se), _LARGEST_Z * genes.se)
+        effect = self.effect * others * np.minimum(median(genes.se), _LARGEST_Z * genes.se)
         shift = (1 - firmer) * effect / np.maximum(1 - posterior.null, _LEAST_REAL)
         shift += (firmer - trust) * genes.estimate - firmer * self.noise * others * genes.se
         # The shift is as uncertain as it is large, so that it makes no sign sure.
-        return replace(posterior, means=posterior.means + shift, sds=np.hypot(posterior.sds, shift))
+        return replace(posterior, means=posterior.means + shift, sds=np.sqrt(posterior.sds**2 + shift**2))
 
 
 def _bounded(data: Prepared) -> Floats:

@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from mixrank.core.arrays import Flags, Floats
+from mixrank.core.quantiles import median
 from mixrank.joint.residuals import NoisePatterns
 from mixrank.priors.model import Prepared
 from mixrank.priors.shared_noise import robust_slopes
@@ -47,7 +48,7 @@ class Panel:
             else:
                 values, se = genes.estimate / genes.se, genes.se
             z[row, usable], ses[row, usable] = values.clip(-_LARGEST_Z, _LARGEST_Z), se
-        df = np.median([np.median(np.minimum(data[j].genes.df, _MOST_DF)) for j in data])
+        df = np.median([median(np.minimum(data[j].genes.df, _MOST_DF)) for j in data])
         return cls(z.T, ses.T, seen.T, max(float(df), 2), patterns.chance if patterns else DEFAULT_CHANCE)
 
     @property

@@ -32,7 +32,7 @@ def variance_trend(variance: Floats, df: Floats, mean: Floats, related: Floats |
     informative &= variance > 1e-20 * typical
 
     # log s^2 is log sigma^2 plus a log chi-squared, whose mean and variance are known.
-    place, half = pd.factorize(df[informative] / 2)
+    place, half = pd.factorize(df[informative] / 2) if np.ptp(df) else (0, df[:1] / 2)
     log_variance = np.log(np.maximum(variance[informative], _LEAST_VARIANCE * typical))
     log_variance -= (digamma(half) - np.log(half))[place]
     basis = _trend_basis(mean, informative)

@@ -6,6 +6,9 @@ import numpy as np
 
 from mixrank.core.arrays import Floats
 
+_EM_STEPS = 4
+"""They cost a tenth of a Newton step, and far from the maximum gain as much."""
+
 
 def mixing_weights(
     densities: Floats, counts: Floats, pseudo_counts: Floats, start: Floats, tolerance: float = 0.02
@@ -21,7 +24,10 @@ def mixing_weights(
     total = counts.sum(axis=-1, keepdims=True) + pseudo_counts.sum(axis=-1, keepdims=True)
     shape = np.broadcast_shapes(densities.shape[:-1], total.shape, start.shape)
     weights, root_counts = np.broadcast_to(start, shape), np.sqrt(counts)[..., None, :]
-    barrier = np.maximum(pseudo_counts, 0.01 * total * weights)
+    for _ in range(_EM_STEPS):
+        shares = counts[..., None, :] / (weights[..., None, :] @ densities)
+        weights = (weights * (densities @ shares.swapaxes(-1, -2))[..., 0] + pseudo_counts) / total
+    barrier = np.maximum(pseudo_counts, 0.02 * total * weights)
     slack, diagonal = barrier / weights, np.arange(shape[-1])
     for _ in range(200):
         scaled = densities * (root_counts / (weights[..., None, :] @ densities))

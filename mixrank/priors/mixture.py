@@ -115,16 +115,21 @@ class MixturePrior:
         """The component of each normal: all in order, and then the lower halves of the pairs."""
         return np.r_[: len(self.weights), np.flatnonzero(self.peaks)]
 
+    @cached_property
+    def _layout(self) -> tuple[Floats, Ints, Floats]:
+        """The distinct alphas; and each normal's place among them, and its signed peak."""
+        alphas, family = np.unique(self.alphas[self.members], return_inverse=True)
+        return alphas[:, None], family, np.r_[self.peaks, -self.peaks[self.peaks > 0]][:, None]
+
     def normals_at(self, genes: Observed) -> Normals:
         """Every normal of the prior, for these genes."""
-        members = self.members
-        alphas, family = np.unique(self.alphas[members], return_inverse=True)
-        scale = (genes.variability ** alphas[:, None])[family]
-        peaks = np.r_[self.peaks, -self.peaks[self.peaks > 0]][:, None]
+        members, (alphas, family, peaks) = self.members, self._layout
+        scale, weights = (genes.variability**alphas)[family], self.weights_at(genes.mean)[members]
+        weights[peaks[:, 0] != 0] /= 2
         return Normals(
-            self.weights_at(genes.mean)[members] * np.where(peaks, 0.5, 1),
+            weights,
             self.means[members, None] + (peaks * scale if peaks.any() else 0),
-            self.sds[members, None] * scale,
+            np.multiply(scale, self.sds[members, None], out=scale),
             self.noise_factors[members, None],
             self.df_factors[members, None],
         )

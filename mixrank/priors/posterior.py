@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
@@ -79,16 +79,36 @@ class Posterior:
 
 def posterior_of(prior: MixturePrior, genes: Observed, by_component: bool = False) -> Posterior:
     """Update the prior with each gene's estimate. `by_component` gives a gene its component's side."""
-    chunks = genes.chunks(max(_CACHED // len(prior.members), 16))
-    return Posterior.joined([_update(prior, chunk, by_component) for chunk in chunks])
+    return posterior_and_marginals(prior, genes, by_component)[0]
 
 
-def _update(prior: MixturePrior, genes: Observed, by_component: bool) -> Posterior:
+def posterior_and_marginals(
+    prior: MixturePrior, genes: Observed, by_component: bool = False
+) -> tuple[Posterior, Floats]:
+    """Also the log density of each gene's z-score, less the constant of its t distribution."""
+    parts, marginals = zip(
+        *(_update(prior, part, by_component) for part in _chunks(prior, genes)), strict=True
+    )
+    return Posterior.joined(parts), np.concatenate(marginals)
+
+
+def _chunks(prior: MixturePrior, genes: Observed) -> Iterator[Observed]:
+    return genes.chunks(max(_CACHED // len(prior.members), 16))
+
+
+def _normalise(log_density: Floats) -> Floats:
+    """Turn each gene's log densities into probabilities in place, (3.1), and return the log of their sum."""
+    peak = log_density.max(axis=0)
+    log_density -= peak
+    total = np.exp(log_density, out=log_density).sum(axis=0)
+    log_density *= 1 / total
+    return peak + np.log(total)
+
+
+def _update(prior: MixturePrior, genes: Observed, by_component: bool) -> tuple[Posterior, Floats]:
     normals = prior.normals_at(genes)
     weights, gaps, spread, total, surprise = _joint(normals, genes)
-    weights -= weights.max(axis=0)
-    np.exp(weights, out=weights)
-    weights *= 1 / weights.sum(axis=0)  # (3.1)
+    marginals = _normalise(weights)
 
     # From here on, all is in standard errors.
     doubt = np.divide(normals.noise_factors, total, out=total)
@@ -111,17 +131,13 @@ def _update(prior: MixturePrior, genes: Observed, by_component: bool) -> Posteri
         variances = np.maximum(variances, (_LEAST_WIDTH * normals.means / genes.se) ** 2)[real]
         sides = np.sign(prior.means[prior.members][real]) * by_component
     sds = np.sqrt(np.where(variances > 0, variances, _LEAST_WIDTH**2))
-    return Posterior(null, weights, genes.estimate - pull * genes.se, sds * genes.se, sides)
+    return Posterior(null, weights, genes.estimate - pull * genes.se, sds * genes.se, sides), marginals
 
 
 def log_marginals(prior: MixturePrior, genes: Observed) -> Floats:
     """The log density of each gene's z-score, less the constant of its t distribution."""
-    parts = []
-    for chunk in genes.chunks(max(_CACHED // len(prior.members), 16)):
-        log_joint = _joint(prior.normals_at(chunk), chunk).log_density
-        peak = log_joint.max(axis=0)
-        parts.append(peak + np.log(np.exp(log_joint - peak).sum(axis=0)))
-    return np.concatenate(parts)
+    joints = (_joint(prior.normals_at(part), part) for part in _chunks(prior, genes))
+    return np.concatenate([_normalise(joint.log_density) for joint in joints])
 
 
 def log_likelihood(prior: MixturePrior, genes: Observed) -> float:
@@ -197,23 +213,29 @@ def _pooled(weights: Floats, means: Floats, variances: Floats) -> tuple[Floats, 
 
 
 def _solve_cdf(weights: Floats, means: Floats, sds: Floats, target: Floats) -> Floats:
-    """Where each gene's weighted normal CDFs sum to `target`: Newton's method, kept inside a bracket."""
-    own_quantiles = means + sds * ndtri(np.minimum(target / weights.sum(axis=0), 1 - 1e-15))
+    """Where each gene's weighted normal CDFs sum to `target`.
+
+    Newton's method on the probit scale, where a normal is straight, kept inside a bracket.
+    """
+    total = weights.sum(axis=0)
+    weights, goal = weights / total, ndtri(np.minimum(target / total, 1 - 1e-15))
+    own_quantiles, centre = means + sds * goal, np.sum(weights * means, axis=0)
     low, high = own_quantiles.min(axis=0), own_quantiles.max(axis=0)
-    root = np.average(own_quantiles, weights=weights, axis=0)
-    tolerance = 1e-5 * np.average(sds, weights=weights, axis=0)
+    spread = np.sqrt(np.sum(weights * (sds**2 + (means - centre) ** 2), axis=0))
+    root, tolerance = np.clip(centre + spread * goal, low, high), 1e-8 * np.sum(weights * sds, axis=0)
     active = np.arange(len(root))
     for _ in range(100):
-        now, weight, sd = root[active], weights[:, active], sds[:, active]
-        z = (now - means[:, active]) / sd
-        excess = np.sum(weight * ndtr(z), axis=0) - target[active]
-        slope = np.sum(weight / sd * np.exp(-z * z / 2), axis=0) / np.sqrt(2 * np.pi)
+        weight, mean, sd = (part.take(active, axis=1) for part in (weights, means, sds))
+        now = root[active]
+        z = (now - mean) / sd
+        probit = ndtri(np.sum(weight * ndtr(z), axis=0).clip(1e-100, 1 - 1e-16))
+        slope = np.sum(weight / sd * np.exp(np.clip((probit**2 - z * z) / 2, -300, 300)), axis=0)
+        excess = probit - goal[active]
         low, high = np.where(excess < 0, now, low), np.where(excess < 0, high, now)
-        newton = now - excess / np.maximum(slope, 1e-200)
+        newton = now - excess / slope
         inside = (low <= newton) & (newton <= high)
         root[active] = np.where(inside, newton, (low + high) / 2)
-        settled = inside & (np.abs(excess) < 1e-5 * target[active])
-        going = ~settled & (high - low > 1e-3 * tolerance[active])
+        going = ~(inside & (np.abs(excess) < 1e-3)) & (high - low > tolerance[active])
         active, low, high = active[going], low[going], high[going]
         if not len(active):
             break

@@ -20,7 +20,7 @@ from mixrank.scores.sizes import SIGNS, Direction, Ladder, Sizes, size_of
 EXACT_UP_TO = 300_000
 """Genes x components squared: 33,000 genes under the paper's prior. Larger problems go through a lattice."""
 _EFFECT_LEVEL, _RANK_TAIL = 0.95, 0.05
-_FEW_COMPONENTS, _MUCH_IN_PEAKS = 8, 0.1
+_FEW_COMPONENTS, _MUCH_IN_PEAKS = 8, 0.05
 _SHARP = 12
 """Past this z-score a posterior is narrower than a cell of the lattice."""
 _HEAD = 100

@@ -14,9 +14,9 @@ where comparing all pairs is quadratic. Steps are halved wherever f changes much
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, Literal, TypeAlias
+from typing import Any, Literal, NamedTuple, TypeAlias
 
 import numpy as np
 from scipy.special import ndtr
@@ -127,42 +127,52 @@ class Ladder:
     sizes: Sizes
     counts: Floats
     """How many genes each column stands for."""
-    thresholds: Floats
-    above: Floats
-    """Thresholds x genes, from `Sizes.above`."""
+    rungs: list[_Rung]
 
     @classmethod
     def spanning(cls, sizes: Sizes, counts: Floats) -> Ladder:
         """One step, from above every size to below every size."""
-        return cls(sizes, counts, sizes.span, sizes.above(sizes.span))
+        return cls(sizes, counts, _rungs(sizes, counts, sizes.span))
+
+    @cached_property
+    def above(self) -> Floats:
+        """Thresholds x genes, from `Sizes.above`."""
+        return np.array([rung.above for rung in self.rungs])
 
     @cached_property
     def expected(self) -> Floats:
         """N(t): the expected number of genes above each threshold."""
-        return self.above @ self.counts
+        return np.array([rung.expected for rung in self.rungs])
 
     @cached_property
     def variance(self) -> Floats:
         """The variance of that number."""
-        return (self.above * (1 - self.above)) @ self.counts
+        return np.array([rung.variance for rung in self.rungs])
 
     def part(self, first: int, last: int) -> Ladder:
-        return Ladder(
-            self.sizes, self.counts, self.thresholds[first : last + 1], self.above[first : last + 1]
-        )
+        return replace(self, rungs=self.rungs[first : last + 1])
 
     def refined(self, too_wide: Callable[[Ladder], Flags]) -> Ladder:
         """Halve the steps that are `too_wide` until none is."""
         ladder = self
         for _ in range(70):
-            steps = np.flatnonzero(too_wide(ladder))
-            upper, lower = ladder.thresholds[steps], ladder.thresholds[steps + 1]
+            steps, thresholds = too_wide(ladder), np.array([rung.threshold for rung in ladder.rungs])
+            upper, lower = thresholds[:-1][steps], thresholds[1:][steps]
             middles = (upper + lower) / 2
-            distinct = (lower < middles) & (middles < upper)
-            if not distinct.any():
+            if not len(middles := middles[(lower < middles) & (middles < upper)]):
                 break
-            thresholds = np.concatenate([ladder.thresholds, middles[distinct]])
-            above = np.concatenate([ladder.above, self.sizes.above(middles[distinct])])
-            falling = np.argsort(-thresholds, kind="stable")
-            ladder = Ladder(self.sizes, self.counts, thresholds[falling], above[falling])
+            rungs = ladder.rungs + _rungs(self.sizes, self.counts, middles)
+            ladder = replace(self, rungs=sorted(rungs, key=lambda rung: -rung.threshold))
         return ladder
+
+
+class _Rung(NamedTuple):
+    threshold: float
+    above: Floats
+    expected: float
+    variance: float
+
+
+def _rungs(sizes: Sizes, counts: Floats, thresholds: Floats) -> list[_Rung]:
+    above = sizes.above(thresholds)
+    return list(map(_Rung, thresholds.tolist(), above, above @ counts, (above * (1 - above)) @ counts))
