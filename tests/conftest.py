@@ -29,3 +29,8 @@ def pytest_runtest_setup(item):
         if os.environ.get("CI"):
             pytest.fail(reason)
         pytest.skip(reason)
+
+
+def pytest_make_parametrize_id(val, argname):
+    # Workers must agree on the tests' names, and gzip's bytes hold the time.
+    return argname if isinstance(val, bytes) else None
