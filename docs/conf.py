@@ -18,7 +18,7 @@ KNITTED_IN = "r_bridge/build/vignette"
 project = html_title = "mixrank"
 release = mixrank.__version__
 root_doc = "docs/index"
-include_patterns = ["docs/*.md", "vignettes/*.md", "CHANGELOG.md"]
+include_patterns = ["docs/*.md", "vignettes/*.md", "benchmarks/README.md", "CHANGELOG.md"]
 exclude_patterns = [".*", "build", "r_bridge"]
 
 extensions = ["myst_nb", "sphinx.ext.autodoc", "sphinx.ext.napoleon"]
