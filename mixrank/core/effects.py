@@ -178,8 +178,16 @@ def _private(values: Any) -> Any:
     )
 
 
+def _locked(values: np.ndarray) -> bool:
+    """Whether the array is read-only, and no view of one that is not."""
+    base = values.base
+    return not values.flags.writeable and (base is None or (isinstance(base, np.ndarray) and _locked(base)))
+
+
 def _numbers(name: str, values: Any, genes: pd.Index | None) -> Any:
     """Return a private, read-only copy, so that later changes to the argument do not reach a result."""
+    if type(values) is np.ndarray and values.dtype == float and values.ndim and _locked(values):
+        return values
     if isinstance(values, pd.Series):
         if genes is not None and not values.index.equals(genes):
             if not (genes.is_unique and len(values) == len(genes) and genes.isin(values.index).all()):

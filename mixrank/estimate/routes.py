@@ -169,6 +169,7 @@ def _effect_set(
     steps: tuple[Step, ...],
 ) -> EffectSet:
     residuals, values = read_only(fits.residuals.T), read_only(fits.values.T)
+    mean, unscaled_se = read_only(fits.mean), read_only(fits.unscaled_se)
     given = np.array("", dtype=object) if response.set_aside is None else response.set_aside
     effects, skipped, made = {}, dict(design.skipped), []
     for row, (name, comparison) in enumerate(design.comparisons.items()):
@@ -195,8 +196,8 @@ def _effect_set(
             se,
             fits.df[row],
             study.values.index,
-            mean=None if study.units == SD_UNITS else fits.mean,
-            unscaled_se=fits.unscaled_se[row],
+            mean=None if study.units == SD_UNITS else mean,
+            unscaled_se=unscaled_se[row],
             residuals=residuals,
             set_aside=None if set_aside is None else read_only(set_aside),
             annotations=study.annotations,

@@ -10,7 +10,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
@@ -23,7 +23,7 @@ _BEND = 2.0
 """The count at which t turns from linear to logarithmic."""
 # For a Poisson count, E t(y) = log(m + BEND) - m / (2 (m + BEND) (m + _BIAS_KNEE)), and its slope in log m is
 # m / (m + _SLOPE_KNEE). Both hold for large m, and these two constants make them exact as m goes to zero.
-_SLOPE_KNEE = 1 / np.log1p(1 / _BEND)
+_SLOPE_KNEE = 1 / float(np.log1p(1 / _BEND))
 _BIAS_KNEE = 1 / (2 - 2 * _BEND / _SLOPE_KNEE)
 _PRIOR_COUNT = 0.5
 """Added, at the mean depth, to the counts that are shown."""
@@ -65,38 +65,41 @@ class Counts:
 
     def read(self, offsets: Floats, solver_for: SolverFor) -> Readings:
         """The readings around the means that a first fit gives."""
-        means, own, df = self._first_fit(offsets, solver_for)
+        overall = self._overall(offsets)
+        means, own, df = self._first_fit(overall, offsets, solver_for)
         dispersion = (df * own.clip(0) + _PRIOR_DF * self.dispersion) / (df + _PRIOR_DF)
         readings = self._around(means, offsets, dispersion)
         # The gene's dispersion only sets its samples' relative weights. Their level stays that of a typical
         # gene, so that the residual variance is still a plain one, to be moderated.
-        poisson = (1 / means).mean(axis=0)
-        level = (poisson + dispersion) / (poisson + self.dispersion)
+        poisson = 1 / _single(means)
+        average = poisson.mean(axis=0, dtype=float)
+        weights = readings.weights * ((average + dispersion) / (average + self.dispersion))
         if self.one_null:
             # At the fitted means, a Wald statistic is far too small where one of them is low. A third of the
             # way to the overall rate, it agrees with the likelihood ratio to second order.
-            between = np.cbrt(means * means * self._overall(offsets))
-            level = level * (1 / means + dispersion) / (1 / between + dispersion)
-        return readings._replace(weights=readings.weights * level)
+            between = poisson * np.exp(np.log(poisson * _single(overall)) / -3)
+            weights *= (poisson + _single(dispersion)) / (between + _single(dispersion))
+        return readings._replace(weights=weights)
 
     def typical_dispersion(self, offsets: Floats, solver_for: SolverFor) -> float:
         """The median dispersion of the better measured half of the genes."""
-        _, own, df = self._first_fit(offsets, solver_for)
+        _, own, df = self._first_fit(self._overall(offsets), offsets, solver_for)
         totals = self._counts.sum(axis=0)
         own = own[(totals >= np.median(totals)) & (df > 0)]
         return max(float(np.median(own)), _LEAST_DISPERSION) if len(own) else self.dispersion
 
     def shown(self, offsets: Floats, readings: Readings) -> tuple[Floats, Floats]:
         """Log2 counts per million, with half a count added at the mean depth; and the log2 of their mean."""
-        millions = self._sizes(offsets) / 1e6
-        values = np.log2(self._counts / millions + _PRIOR_COUNT / np.exp2(offsets).mean() * 1e6)
+        per_million, prior = 1e6 / self._sizes(offsets), _PRIOR_COUNT / np.exp2(offsets).mean() * 1e6
+        values = np.log2(_single(self._counts * per_million + prior))
         if self._seen is not None:
             values[~self._seen] = np.nan
         return values, np.log2(self._rate(self._sizes(offsets)) * 1e6)
 
-    def _first_fit(self, offsets: Floats, solver_for: SolverFor) -> tuple[Floats, Floats, Floats]:
+    def _first_fit(
+        self, overall: Floats, offsets: Floats, solver_for: SolverFor
+    ) -> tuple[Floats, Floats, Floats]:
         """The fitted means, and each gene's own dispersion with its degrees of freedom."""
-        overall = self._overall(offsets)
         errors, weights = self._errors(overall, self.dispersion)
         solver = solver_for(weights * LN2**2)
         residuals = solver.solve(errors).residuals
@@ -104,25 +107,25 @@ class Counts:
         own = self.dispersion + (variance - 1) * reciprocal(weights.mean(axis=0))
 
         # Undoing t, rather than the logarithm, keeps a step from overshooting where counts are low.
+        overall = _single(overall)
         knee = overall + _SLOPE_KNEE
-        step = (errors - solver.own_part(residuals)) * overall / knee
+        step = _single(errors - solver.own_part(residuals)) * overall / knee
         means = knee * np.exp(np.minimum(step, 30)) - _SLOPE_KNEE
-        least = (
-            np.clip(self.typical_count / 10, *_LEAST_MEANS) / np.exp2(offsets).mean() * self._sizes(offsets)
-        )
-        return np.maximum(means, np.minimum(overall, least)), own, solver.df
+        least = np.clip(self.typical_count / 10, *_LEAST_MEANS) / np.exp2(offsets).mean()
+        return np.maximum(means, np.minimum(overall, _single(least * self._sizes(offsets)))), own, solver.df
 
     def _errors(self, means: Floats, dispersion: Floats | float) -> tuple[Floats, Floats]:
         """How far each count puts its natural log mean from `means`, and the precision of that."""
+        means, dispersion = _single(means), _single(dispersion)
         bent, poisson = 1 / (means + _BEND), 1 / means
         share = means * bent
-        errors = np.log((self._counts + _BEND) * bent)
+        errors = np.log(self._bent_counts * bent)
         errors += share * (0.5 / (means + _BIAS_KNEE) + dispersion / 2 * share)
         errors *= 1 + _SLOPE_KNEE * poisson
-        weights = 1 / (poisson + dispersion)
+        weights = (1 / (poisson + dispersion)).astype(float)
         if self._seen is not None:
             weights = masked(weights if self.weights is None else weights * self.weights, self._seen)
-        return errors, weights
+        return errors.astype(float), weights
 
     def _around(self, means: Floats, offsets: Floats, dispersion: Floats | float) -> Readings:
         errors, weights = self._errors(means, dispersion)
@@ -150,5 +153,14 @@ class Counts:
         return None if seen.all() else seen
 
     @cached_property
+    def _bent_counts(self) -> Any:
+        return _single(self._counts + _BEND)
+
+    @cached_property
     def _counts(self) -> Floats:
         return self.values if self._seen is None else masked(self.values, self._seen)
+
+
+def _single(values: Floats | float) -> Any:
+    """Seven digits are plenty for means and weights, and make logarithms five times cheaper."""
+    return np.asarray(values, dtype=np.float32)

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from mixrank.core.arrays import Floats, Ints
+from mixrank.core.arrays import Floats, Ints, read_only
 from mixrank.linear.calibration import Calibration
 from mixrank.linear.detection import Detection
 from mixrank.linear.readings import gene_chunks
@@ -38,8 +38,8 @@ def fit_genes(calibration: Calibration, genes: Ints) -> GeneFits:
     source = calibration.source
     model, strata, offsets = calibration.typical.model, calibration.strata, calibration.offsets
     (n_samples, n_genes), n_contrasts = source.values.shape, len(model.contrasts)
-    estimate, unscaled_se = np.full((2, n_contrasts, n_genes), np.nan)
-    sigma, df = np.full((2, n_contrasts if strata.spread else 1, n_genes), np.nan)
+    estimate, unscaled_se = (np.full((n_contrasts, n_genes), np.nan) for _ in range(2))
+    sigma, df = (np.full((n_contrasts if strata.spread else 1, n_genes), np.nan) for _ in range(2))
     mean, residuals = np.full(n_genes, np.nan), np.zeros((n_samples, n_genes))
     shown = np.full((n_samples, n_genes), np.nan, dtype=np.float32)
 
@@ -64,7 +64,7 @@ def fit_genes(calibration: Calibration, genes: Ints) -> GeneFits:
 
     estimate[np.isnan(unscaled_se)] = np.nan
     sigma[df <= 0] = np.nan
-    sigma, df = (np.broadcast_to(part, estimate.shape) for part in (sigma, df))
+    sigma, df = (np.broadcast_to(part, estimate.shape) for part in (sigma, read_only(df)))
     return GeneFits(estimate, unscaled_se, sigma, df, mean, residuals, shown)
 
 

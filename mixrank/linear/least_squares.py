@@ -77,7 +77,8 @@ class Solver:
         rank = np.count_nonzero(self.inverse_pivots, axis=0)
         if not self.model.has_subjects:
             rank += np.count_nonzero(self.totals, axis=0)
-        return (np.count_nonzero(self.weights, axis=0) - rank).astype(float)
+        seen = len(self.weights) if self.weights.min() > 0 else np.count_nonzero(self.weights, axis=0)
+        return (seen - rank).astype(float)
 
     @cached_property
     def unscaled_se(self) -> Floats:

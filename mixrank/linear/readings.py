@@ -11,8 +11,8 @@ import numpy as np
 from mixrank.core.arrays import Flags, Floats, Ints
 from mixrank.linear.least_squares import Solver, reciprocal
 
-_CHUNK = 1 << 15
-"""Values handled at a time: few enough that a dozen such arrays stay in the processor's cache."""
+_CHUNK = 1 << 17
+"""Values handled at a time: enough to outweigh the cost of each call, and few enough for the processor's cache."""
 
 _FITTED_ZERO = 0.3
 """A count of zero with a residual below this, in log2, is among other zeros, and shows no noise."""

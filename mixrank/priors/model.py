@@ -68,10 +68,9 @@ class Model(ABC):
 def as_given(effects: Effects) -> Prepared:
     """The usable genes, with nothing done to them."""
     usable = effects.usable
-    df = np.broadcast_to(np.inf if effects.df is None else effects.df, len(effects))[usable]
-    genes = Observed(
-        effects.estimate[usable], effects.se[usable], df, np.ones(len(df)), _mean(effects, usable)
-    )
+    df = np.broadcast_to(np.inf if effects.df is None else effects.df, len(effects))
+    estimate, se, df = (_of(values, usable) for values in (effects.estimate, effects.se, df))
+    genes = Observed(estimate, se, df, np.broadcast_to(1.0, len(df)), _mean(effects, usable))
     return Prepared(usable, genes, genes)
 
 
@@ -95,7 +94,8 @@ def moderated(effects: Effects, related_variance: Floats | None = None) -> Prepa
         variance, df = moderate_freely(raw_variance, residual_df, trend.variance, mean)
     else:
         variance, df = shrink(raw_variance, residual_df, trend)
-    genes = Observed(effects.estimate[usable], unscaled * np.sqrt(variance), df, np.ones(len(df)), mean)
+    se, coverage = unscaled * np.sqrt(variance), np.broadcast_to(1.0, len(df))
+    genes = Observed(_of(effects.estimate, usable), se, df, coverage, mean)
     return Prepared(usable, genes, genes, (Moderated(has_trend(genes)),))
 
 
@@ -109,8 +109,13 @@ def has_trend(genes: Observed) -> bool:
     return bool(len(genes) >= MIN_GENES_FOR_TREND and not np.isnan(genes.mean).any())
 
 
+def _of(values: Floats, genes: Flags) -> Floats:
+    """Those of `genes`, with no copy if that is all: a screen holds thousands of such arrays."""
+    return values if genes.all() else values[genes]
+
+
 def _mean(effects: Effects, genes: Flags) -> Floats:
     """Mean expression: known for all of `genes`, or for none."""
-    mean = np.full(genes.sum(), np.nan) if effects.mean is None else effects.mean[genes]
+    mean = np.full(genes.sum(), np.nan) if effects.mean is None else _of(effects.mean, genes)
     known = np.isfinite(mean)
     return mean if known.all() else np.where(known, mean, np.median(mean[known]) if known.any() else np.nan)
