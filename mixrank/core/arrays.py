@@ -16,6 +16,13 @@ def read_only(values: NDArray) -> NDArray:
     return values
 
 
+def thrifty(values: Floats) -> Floats:
+    """The same values, held once if all are equal: a screen has thousands of such arrays."""
+    if (values != values[0]).any():
+        return values
+    return np.broadcast_to(read_only(values[:1].copy()), len(values))
+
+
 def in_all_rows(values: Floats, usable: Flags) -> Floats:
     """Give the genes that were set aside their rows back, as missing."""
     if len(values) == len(usable):

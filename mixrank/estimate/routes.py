@@ -8,7 +8,7 @@ from functools import cached_property, partial
 import numpy as np
 import pandas as pd
 
-from mixrank.core.arrays import read_only
+from mixrank.core.arrays import read_only, thrifty
 from mixrank.core.effect_set import EffectSet
 from mixrank.core.effects import Effects, Twin
 from mixrank.core.errors import InputError
@@ -169,7 +169,7 @@ def _effect_set(
     steps: tuple[Step, ...],
 ) -> EffectSet:
     residuals, values = read_only(fits.residuals.T), read_only(fits.values.T)
-    mean, unscaled_se = read_only(fits.mean), read_only(fits.unscaled_se)
+    mean = read_only(fits.mean)
     given = np.array("", dtype=object) if response.set_aside is None else response.set_aside
     effects, skipped, made = {}, dict(design.skipped), []
     for row, (name, comparison) in enumerate(design.comparisons.items()):
@@ -194,10 +194,10 @@ def _effect_set(
         effects[name] = Effects(
             np.where(np.isnan(se), np.nan, fits.estimate[row]),
             se,
-            fits.df[row],
+            thrifty(fits.df[row]),
             study.values.index,
             mean=None if study.units == SD_UNITS else mean,
-            unscaled_se=unscaled_se[row],
+            unscaled_se=thrifty(fits.unscaled_se[row]),
             residuals=residuals,
             set_aside=None if set_aside is None else read_only(set_aside),
             annotations=study.annotations,

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from mixrank.core.arrays import Floats, Ints, read_only
+from mixrank.core.arrays import Floats, Ints
 from mixrank.linear.calibration import Calibration
 from mixrank.linear.detection import Detection
 from mixrank.linear.readings import gene_chunks
@@ -64,7 +64,7 @@ def fit_genes(calibration: Calibration, genes: Ints) -> GeneFits:
 
     estimate[np.isnan(unscaled_se)] = np.nan
     sigma[df <= 0] = np.nan
-    sigma, df = (np.broadcast_to(part, estimate.shape) for part in (sigma, read_only(df)))
+    sigma, df = (np.broadcast_to(part, estimate.shape) for part in (sigma, df))
     return GeneFits(estimate, unscaled_se, sigma, df, mean, residuals, shown)
 
 

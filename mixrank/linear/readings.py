@@ -12,7 +12,7 @@ from mixrank.core.arrays import Flags, Floats, Ints
 from mixrank.linear.least_squares import Solver, reciprocal
 
 _CHUNK = 1 << 17
-"""Values handled at a time: enough to outweigh the cost of each call, and few enough for the processor's cache."""
+"""Values handled at a time: enough to outweigh each call, and few enough for the processor's cache."""
 
 _FITTED_ZERO = 0.3
 """A count of zero with a residual below this, in log2, is among other zeros, and shows no noise."""

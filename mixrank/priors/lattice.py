@@ -44,12 +44,14 @@ class Lattice:
         return cls(genes, np.arange(len(genes))[None], np.ones((1, len(genes))))
 
     @classmethod
-    def around(cls, genes: Observed, end_means: Floats | None, fineness: float = 1.0) -> Lattice:
+    def around(
+        cls, genes: Observed, end_means: Floats | None, fineness: float = 1.0, se_fineness: float = 1.0
+    ) -> Lattice:
         """Grid the genes by |z|, se and, between `end_means`, expression. Signs are dropped."""
         log_se = np.log(genes.se)
         axes = [
             (np.log1p(np.abs(genes.estimate) / (4 * genes.se)), _Z_STEP / fineness),
-            (log_se, _SE_STEP / fineness),
+            (log_se, _SE_STEP / (fineness * se_fineness)),
         ]
         by_mean = end_means is not None and not np.isnan(genes.mean).any()
         if by_mean:

@@ -8,7 +8,7 @@ from typing import ClassVar
 
 import numpy as np
 
-from mixrank.core.arrays import Flags, Floats
+from mixrank.core.arrays import Flags, Floats, thrifty
 from mixrank.core.effects import Effects
 from mixrank.core.steps import Step, Work
 from mixrank.core.steps.estimation import CountsFitted
@@ -95,7 +95,7 @@ def moderated(effects: Effects, related_variance: Floats | None = None) -> Prepa
     else:
         variance, df = shrink(raw_variance, residual_df, trend)
     se, coverage = unscaled * np.sqrt(variance), np.broadcast_to(1.0, len(df))
-    genes = Observed(_of(effects.estimate, usable), se, df, coverage, mean)
+    genes = Observed(_of(effects.estimate, usable), se, thrifty(df), coverage, mean)
     return Prepared(usable, genes, genes, (Moderated(has_trend(genes)),))
 
 
@@ -110,7 +110,7 @@ def has_trend(genes: Observed) -> bool:
 
 
 def _of(values: Floats, genes: Flags) -> Floats:
-    """Those of `genes`, with no copy if that is all: a screen holds thousands of such arrays."""
+    """Those of `genes`, with no copy if that is all."""
     return values if genes.all() else values[genes]
 
 

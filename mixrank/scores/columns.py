@@ -8,6 +8,7 @@ from functools import cached_property
 import numpy as np
 
 from mixrank.core.arrays import Floats, Ints
+from mixrank.core.quantiles import quantile
 from mixrank.priors.fit import Fit
 from mixrank.priors.lattice import Lattice
 from mixrank.priors.mixture import MixturePrior
@@ -20,7 +21,8 @@ from mixrank.scores.sizes import SIGNS, Direction, Ladder, Sizes, size_of
 EXACT_UP_TO = 300_000
 """Genes x components squared: 33,000 genes under the paper's prior. Larger problems go through a lattice."""
 _EFFECT_LEVEL, _RANK_TAIL = 0.95, 0.05
-_FEW_COMPONENTS, _MUCH_IN_PEAKS = 8, 0.05
+_FEW_COMPONENTS = 8
+_RESOLVED, _MUCH_IN_PEAKS = 7, 0.05
 _SHARP = 12
 """Past this z-score a posterior is narrower than a cell of the lattice."""
 _HEAD = 100
@@ -120,9 +122,11 @@ def _lattice(prior: MixturePrior, genes: Observed) -> Lattice:
     if len(genes) * max(len(prior.weights), 3) ** 2 <= EXACT_UP_TO:
         return Lattice.exact(genes)
     # Narrow components make a posterior turn faster, and a few of them cost less for each point.
-    fineness = 2.2 if prior.weights @ (prior.peaks > 0) > _MUCH_IN_PEAKS else 1.2
-    lattice = Lattice.around(genes, prior.end_means, 5 if len(prior.weights) <= _FEW_COMPONENTS else fineness)
-    return lattice.mirrored(genes.estimate < 0)
+    fineness = 5 if len(prior.weights) <= _FEW_COMPONENTS else 1.2
+    # So does a peak at a fixed size, for the genes that are precise enough to resolve it.
+    resolved = (prior.alphas == 0) & (prior.peaks > _RESOLVED * quantile(genes.se, 0.01))
+    se_fineness = 1.8 if prior.weights @ resolved > _MUCH_IN_PEAKS else 1
+    return Lattice.around(genes, prior.end_means, fineness, se_fineness).mirrored(genes.estimate < 0)
 
 
 def _rank_columns(sizes: Sizes, lattice: Lattice, ppde: Floats, k: int) -> dict[str, Floats]:
@@ -139,8 +143,8 @@ def _rank_columns(sizes: Sizes, lattice: Lattice, ppde: Floats, k: int) -> dict[
     n_genes = len(ppde)
     top_prob = np.minimum(lattice.interpolate(top_probability(ladder, k)), ppde)
     low, high = (
-        np.ceil(lattice.interpolate(quantile) - 1e-6).clip(1, n_genes)
-        for quantile in position_quantiles(ladder, (_RANK_TAIL, 1 - _RANK_TAIL))
+        np.ceil(lattice.interpolate(end) - 1e-6).clip(1, n_genes)
+        for end in position_quantiles(ladder, (_RANK_TAIL, 1 - _RANK_TAIL))
     )
     return {
         "rpm": lattice.interpolate(rank_posterior_mean(ladder, steps)),

@@ -51,7 +51,7 @@ def position_quantiles(ladder: Ladder, levels: tuple[float, ...]) -> list[Floats
     for level in levels:
         others = after_all.copy()
         genes = np.flatnonzero(ladder.above[-1] >= level)
-        others[genes] = _invert(table, starts[:, genes], mass[:, genes], grid, level)
+        others[genes] = _invert(table, starts.take(genes, axis=1), mass.take(genes, axis=1), grid, level)
         quantiles.append(1 + others)
     return quantiles
 
@@ -83,8 +83,8 @@ def _others_above_cdf(ladder: Ladder, grid: np.ndarray) -> tuple[Floats, Ints]:
     shape = len(chance), _BINS
     rows = np.minimum((chance * _BINS).astype(np.intp), _BINS - 1) + _BINS * np.arange(shape[0])[:, None]
     members, expected = (
-        np.bincount(rows.ravel(), (ladder.counts * part).ravel(), shape[0] * _BINS).reshape(shape)
-        for part in (np.ones_like(chance), chance)
+        np.bincount(rows.ravel(), part.ravel(), shape[0] * _BINS).reshape(shape)
+        for part in (np.tile(ladder.counts, len(chance)), ladder.counts * chance)
     )
     members = np.ceil(members - 1e-6)
     chance = np.minimum(expected / np.maximum(members, 1), 1)

@@ -25,7 +25,9 @@ def assert_close(table, exact, end=0.1, sign=0.01, top_error=0.01):
     # An end jumps where the probability of no effect crosses its level, so a few genes differ by more.
     for column in ("pm_low", "pm_high"):
         assert np.quantile((table[column] - exact[column]).abs() / exact["se"], 0.98) < end
-    assert max(worst("ppde"), worst("lfsr"), worst("svalue")) < sign
+    assert max(worst("ppde"), worst("lfsr")) < sign
+    # Among the many genes of nearly equal lfsr, the least error moves a gene past many others.
+    assert worst("svalue", np.where(exact["svalue"] < 0.25, 1, 1.5)) < sign
     assert max(worst("tpp"), worst("top_prob")) < top_error
     assert worst("rpm", exact["ppde"].sum()) < 0.02
     top = exact["rank"] <= 100
@@ -39,7 +41,8 @@ def assert_close(table, exact, end=0.1, sign=0.01, top_error=0.01):
         (WIDE, "adaptive", 0.3, "both", 100, False),
         (WIDE, "adaptive", 0.02, "up", 600, False),
         (WIDE, "adaptive", 0.3, "down", 5, True),
-        (PAPER, "adaptive", 0.1, "down", 5, False),
+        (PAPER, "adaptive", 0.1, "down", 5, True),
+        (PAPER, "adaptive", 0.1, "both", 100, False),
         (PAPER, PAPER, 0.1, "up", 100, False),
     ],
 )
