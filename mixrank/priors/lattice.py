@@ -53,15 +53,16 @@ class Lattice:
             (np.log1p(np.abs(genes.estimate) / (4 * genes.se)), _Z_STEP / fineness),
             (log_se, _SE_STEP / (fineness * se_fineness)),
         ]
-        by_mean = end_means is not None and not np.isnan(genes.mean).any()
-        if by_mean:
+        if end_means is not None and not np.isnan(genes.mean).any():
             axes.append((heights(genes.mean, end_means), _MEAN_STEP / fineness))
         strata, df, coverage = _strata(genes)
-        (stratum, log_z, log_se, *mean), corners, shares = grid(strata, axes, straight_z=True)
+        (stratum, log_z, log_se, *height), corners, shares = grid(strata, axes, straight_z=True)
         if len(stratum) >= len(genes):
             return cls.exact(replace(genes, estimate=np.abs(genes.estimate)))
         se = np.exp(log_se)
-        mean = np.interp(mean[0], [0, 1], end_means) if by_mean else np.full(len(se), np.nan)
+        mean = np.full(len(se), np.nan)
+        if height and end_means is not None:
+            mean = np.interp(height[0], [0, 1], end_means)
         return cls(
             Observed(4 * np.expm1(log_z) * se, se, df[stratum], coverage[stratum], mean), corners, shares
         )

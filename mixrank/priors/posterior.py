@@ -205,7 +205,7 @@ def _pooled(weights: Floats, means: Floats, variances: Floats) -> tuple[Floats, 
     second += weighted_means * means
     slots = ((2 * higher.view(np.int8) + wider) * np.intp(n_genes) + np.arange(n_genes)).ravel()
     weights, means, second = (
-        np.bincount(slots, part.ravel(), 4 * n_genes).reshape(4, n_genes)
+        np.bincount(slots, part.ravel(), 4 * n_genes).astype(float, copy=False).reshape(4, n_genes)
         for part in (weights, weighted_means, second)
     )
     means /= weights + tiny

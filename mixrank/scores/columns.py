@@ -121,11 +121,14 @@ def exceedance(fit: Fit, direction: Direction, size: float) -> Floats:
 def _lattice(prior: MixturePrior, genes: Observed) -> Lattice:
     if len(genes) * max(len(prior.weights), 3) ** 2 <= EXACT_UP_TO:
         return Lattice.exact(genes)
-    # Narrow components make a posterior turn faster, and a few of them cost less for each point.
-    fineness = 5 if len(prior.weights) <= _FEW_COMPONENTS else 1.2
-    # So does a peak at a fixed size, for the genes that are precise enough to resolve it.
+    fineness, se_fineness = 1.2, 1.0
     resolved = (prior.alphas == 0) & (prior.peaks > _RESOLVED * quantile(genes.se, 0.01))
-    se_fineness = 1.8 if prior.weights @ resolved > _MUCH_IN_PEAKS else 1
+    if len(prior.weights) <= _FEW_COMPONENTS:
+        # A few narrow components make a posterior turn faster, and cost less for each point.
+        fineness = 5
+    elif prior.weights @ resolved > _MUCH_IN_PEAKS:
+        # A peak at a fixed size makes it turn for the genes that are precise enough to resolve it.
+        fineness, se_fineness = 1.4, 1.7
     return Lattice.around(genes, prior.end_means, fineness, se_fineness).mirrored(genes.estimate < 0)
 
 
