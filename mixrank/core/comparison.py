@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass, replace
 from typing import Any, Literal
 
-from mixrank.core.steps import Note, Step
+from mixrank.core.steps import Step
 
 
 @dataclass(frozen=True)
@@ -35,17 +35,15 @@ class Comparison:
     """Whether the standard errors are known to be moderated already."""
     steps: tuple[Step, ...] = ()
     """What was done to the input, in order."""
-    notes: tuple[str, ...] = ()
 
     def after(self, *steps: Step) -> Comparison:
         """The same comparison, with these steps ahead of its own."""
         return replace(self, steps=(*steps, *self.steps))
 
     def to_dict(self) -> dict[str, Any]:
-        steps = (*self.steps, *map(Note, self.notes))
-        return {**vars(self), "steps": [step.to_dict() for step in steps], "notes": []}
+        return {**vars(self), "steps": [step.to_dict() for step in self.steps]}
 
     @classmethod
     def from_dict(cls, values: dict[str, Any]) -> Comparison:
         steps = tuple(map(Step.from_dict, values["steps"]))
-        return cls(**{**values, "steps": steps, "notes": ()})
+        return cls(**{**values, "steps": steps})

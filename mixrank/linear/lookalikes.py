@@ -12,6 +12,7 @@ from mixrank.linear.normalisation import steadied
 from mixrank.linear.readings import Readings
 
 _MOST_SUSPECTS = 20
+_CLEAREST = 0.99
 _CLEAR = 0.995
 """The chance with which a sound sample must lie on its own side of the midpoint between two groups."""
 
@@ -62,7 +63,10 @@ def _misplaced(positions: Floats, in_first: Flags) -> Ints:
     spread = max(sides[kept].std(ddof=1), 2 / np.sqrt(positions.shape[1]))
     if typical < stdtrit(kept.sum() - 1, _CLEAR) * spread:
         return nobody
-    return np.flatnonzero(~kept & (sides < -typical / 3))
+    # Noise that many genes share can follow the groups by chance. A wrong label shows in the clearest too.
+    gaps = np.abs(positions[kept & in_first].mean(axis=0) - positions[kept & ~in_first].mean(axis=0))
+    clearest = _sides(positions[:, gaps >= np.quantile(gaps, _CLEAREST)], in_first, kept)
+    return np.flatnonzero(~kept & (sides < -typical / 3) & (clearest < -clearest[kept].mean() / 3))
 
 
 def _sides(positions: Floats, in_first: Flags, kept: Flags) -> Floats:

@@ -15,7 +15,7 @@ from mixrank.linear.readings import Readings, typical_weights, weighted_sum
 
 _LEAST = np.log(2)
 """Sound samples differ this much in variance, and a weight for less would gain little even if right."""
-_CHANCE_SDS = 3.5
+_CHANCE_SDS = 5.0
 _FENCE, _FENCE_SAMPLES = 3.0, 10
 """In upper quartiles of the log excess; less with few samples, whose quartile one fault can move."""
 _DOUBTED = 20.0
@@ -64,9 +64,10 @@ def sample_variances(
     typical = group_medians(free, groups)
     above = free - typical.clip(0)[groups]
 
-    limit = np.full(n_samples, _LEAST)
+    limit, by_chance = np.full(n_samples, _LEAST), 0.0
     if max(above.max(), np.ptp(typical)) > _LEAST:
         chance = _chance_spread(readings.values, solver(free), free) / freedom.clip(0.5)
+        by_chance = float(np.median(chance) / np.sqrt(max(sizes.min() - 1, 1)))
         # Where many samples stand out, they are a part of the population, and no fault to be weighted away.
         fence = _FENCE * np.quantile(above, 0.75, method="lower") / np.sqrt(1 + _FENCE_SAMPLES / n_samples)
         limit = np.maximum(chance, fence).clip(_LEAST, _LARGEST)
@@ -80,7 +81,7 @@ def sample_variances(
     # Two groups of one size have the right error under a pooled variance, so only a clear gap counts there.
     matched = len(sizes) == 2 and sizes.max() <= 1.2 * sizes.min() and np.ptp(typical) < limit.max()
     measured = taken = np.ones(len(sizes))
-    if len(sizes) > 1 and not matched:
+    if len(sizes) > 1 and not matched and np.ptp(typical) >= by_chance:
         levels, df = _reml(readings.values, solver, excess, typical, groups)
         pooled = np.average(np.exp(levels), weights=df.clip(1e-9))
         measured = np.where(df > 0.1, np.exp(levels), pooled)

@@ -8,6 +8,7 @@ import numpy as np
 
 from mixrank.core.arrays import Floats
 from mixrank.core.effects import Effects
+from mixrank.core.quantiles import median, quantiles
 from mixrank.core.steps import Step, Work
 from mixrank.core.steps.modelling import STEPHENS
 from mixrank.priors.cleaning import cleaned
@@ -15,24 +16,19 @@ from mixrank.priors.lattice import Lattice
 from mixrank.priors.mixing import mixing_weights
 from mixrank.priors.mixture import MixturePrior
 from mixrank.priors.model import Model, Prepared
-from mixrank.priors.null import TYPICAL_SPREAD, null_widths, pooled_spread
-from mixrank.priors import null
+from mixrank.priors.null import null_widths
 from mixrank.priors.observed import Observed
 from mixrank.priors.posterior import densities
 
-DEFAULT_NULL_SPREAD = TYPICAL_SPREAD
-K = dict(fine=.6, 
-    knots=(0.1, 0.9),
-    alphas=(0, 1, 2),
-    first=0.5,
-    pseudo=3.0,
-    pseudo0=3.0,
-    endp=300.0,
-    peaks=(2, 3, 4.5),
-    pref=1,
-    cap=None,
-    apref=(1, 1, 1),
-)
+ALPHAS = (0, 1, 2)
+NARROWEST = 0.5
+"""A family's first width, as the root mean square over genes of prior sd / se."""
+PEAKS = (2, 3, 4.5)
+"""In the same unit. Nearer zero a peak cannot be told from a wide normal, and further out it need not be."""
+PSEUDO_GENES = 3.0
+"""Imagined null genes, and as many differential ones. They keep an order in a study with no signal."""
+END_PSEUDO_GENES = 100.0
+"""How many genes' worth of the overall weights each end of the expression range starts from."""
 _MOST_WIDTHS = 20
 
 
@@ -43,15 +39,13 @@ class Adaptive(Model):
     name = "adaptive"
     related_variance: Floats | None = None
     """For each row, a log variance from other comparisons' samples; NaN where there is none."""
-    related_residuals: tuple[Floats, int] | None = None
-    """Rows x samples: those samples' residuals over their sd, zero where missing; and their df."""
 
     def readings(self, effects: Effects) -> list[Prepared]:
-        return cleaned(effects, self.related_variance, self.related_residuals)
+        return cleaned(effects, self.related_variance)
 
     def fit_prior(self, data: Prepared) -> tuple[MixturePrior, tuple[Step, ...]]:
-        spread = pooled_spread(data.null_spread or 0.0, data.spread_df)
-        return fit_adaptive(data.genes, *null_widths(data.genes, *spread)), ()
+        widths = null_widths(data.genes, data.null_spread or 0.0, data.spread_df)
+        return fit_adaptive(data.genes, *widths), ()
 
     def summary(self, prior: MixturePrior) -> str:
         widest = prior.noise_factors.max()
@@ -80,9 +74,8 @@ def fit_adaptive(genes: Observed, noise_factors: Floats, chances: Floats) -> Mix
     """Fit the weights under each width of the null, and average those priors by the widths' chances."""
     shape, pseudo_counts = _components(genes)
     end_means = _end_means(genes.mean)
-    lattice = Lattice.around(genes, None, fineness=K["fine"])
+    lattice = Lattice.around(genes, None, fineness=0.6)
     factors = np.repeat(noise_factors, len(shape.sds))
-    # The shared part of the noise is no estimate, so more of it means more degrees of freedom.
     prior = MixturePrior(
         np.outer(chances, shape.weights).ravel(),
         0 * factors,
@@ -90,7 +83,6 @@ def fit_adaptive(genes: Observed, noise_factors: Floats, chances: Floats) -> Mix
         alphas=np.tile(shape.alphas, len(chances)),
         peaks=np.tile(shape.peaks, len(chances)),
         noise_factors=factors,
-        df_factors=factors ** null.K["sat"],
         model=Adaptive.name,
     )
     density = densities(prior, lattice.points).reshape(len(chances), len(shape.sds), -1)
@@ -100,7 +92,7 @@ def fit_adaptive(genes: Observed, noise_factors: Floats, chances: Floats) -> Mix
     if end_means is not None:
         side = np.interp(genes.mean, end_means, [-1, 1])
         counts = np.array([lattice.counts(np.maximum(sign * side, 0)) for sign in (-1, 1)])[:, None]
-        ends = mixing_weights(density, counts, K["endp"] * overall + pseudo_counts / 2, overall)
+        ends = mixing_weights(density, counts, END_PSEUDO_GENES * overall + pseudo_counts / 2, overall)
         end_weights = (chances[:, None] * ends).reshape(2, -1)
     weights = (chances[:, None] * overall).ravel()
     return replace(prior, weights=weights, end_weights=end_weights, end_means=end_means)
@@ -110,23 +102,23 @@ def _components(genes: Observed) -> tuple[MixturePrior, Floats]:
     """The null and one family of shapes for each alpha, equally weighted; and their pseudo-counts."""
     excess = np.sqrt(np.maximum((genes.estimate / genes.se) ** 2 - 1, 0))
     rows = []
-    for alpha, ap in zip(K["alphas"], K["apref"]):
+    for alpha in ALPHAS:
         reach = genes.variability**alpha / genes.se
         # Capped, so that a few wild standard errors do not set the scale for all.
-        unit = np.sqrt(np.mean(np.minimum(reach, 10 * np.median(reach)) ** 2))
-        doublings = int(np.log2(max(np.max(excess / reach) * unit, 2) / K["first"])) + 1
-        widths = K["first"] * 2 ** np.linspace(0, doublings, min(doublings + 1, _MOST_WIDTHS))
-        rows += [(alpha, width / unit, 0, ap / width ** K["pref"]) for width in widths]
+        unit = np.sqrt(np.mean(np.minimum(reach, 10 * median(reach)) ** 2))
+        doublings = int(np.log2(max(np.max(excess / reach) * unit, 2) / NARROWEST)) + 1
+        widths = NARROWEST * 2 ** np.linspace(0, doublings, min(doublings + 1, _MOST_WIDTHS))
+        rows += [(alpha, width / unit, 0.0, 1 / width) for width in widths]
         if alpha < 2:
-            rows += [(alpha, peak / unit / 4, peak / unit, ap / peak ** K["pref"]) for peak in K["peaks"]]
+            rows += [(alpha, peak / unit / 4, peak / unit, 1 / peak) for peak in PEAKS]
     alphas, sds, peaks, preference = np.array([(0, 0, 0, 0), *rows]).T
     even = np.full(len(sds), 1 / len(sds))
-    pseudo_counts = np.r_[K["pseudo0"], K["pseudo"] * preference[1:] / preference.sum()]
+    pseudo_counts = PSEUDO_GENES * np.r_[1, preference[1:] / preference.sum()]
     return MixturePrior(even, 0 * sds, sds, alphas=alphas, peaks=peaks), pseudo_counts
 
 
 def _end_means(mean: Floats) -> Floats | None:
     if np.isnan(mean).any():
         return None
-    ends = np.quantile(mean, K["knots"])
+    ends = quantiles(mean, [0.3, 0.9])
     return ends if np.ptp(ends) > 1e-6 * np.abs(ends).max() else None

@@ -89,8 +89,7 @@ def moderated(effects: Effects, related_variance: Floats | None = None) -> Prepa
     related = None if related_variance is None else related_variance[usable]
     trend = variance_trend(raw_variance, residual_df, mean, related)
     # Low counts are as tight as a Poisson's, and high ones vary freely: no one inverse gamma suits both.
-    counted = any(isinstance(step, CountsFitted) for step in effects.comparison.steps)
-    if counted and len(mean) >= FEWEST_GENES:
+    if is_counted(effects) and len(mean) >= FEWEST_GENES:
         variance, df = moderate_freely(raw_variance, residual_df, trend.variance, mean)
     else:
         variance, df = shrink(raw_variance, residual_df, trend)
@@ -103,6 +102,10 @@ def with_known_variances(effects: Effects) -> Prepared:
     """The usable genes, with their standard errors taken as exact."""
     data = as_given(effects)
     return replace(data, genes=replace(data.genes, df=np.full(len(data.genes), np.inf)))
+
+
+def is_counted(effects: Effects) -> bool:
+    return any(isinstance(step, CountsFitted) for step in effects.comparison.steps)
 
 
 def has_trend(genes: Observed) -> bool:

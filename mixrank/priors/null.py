@@ -6,26 +6,24 @@ import numpy as np
 from scipy.special import stdtrit
 
 from mixrank.core.arrays import Floats
+from mixrank.core.quantiles import lower_median, median, quantiles
 from mixrank.priors.observed import Observed
 
-TYPICAL_SPREAD = 0.35
+TYPICAL_SPREAD = 1 / 3
 """The sd of the null's log variance between repeats of a typical expression study."""
-_TYPICAL_DF = 3
-"""How many degrees of freedom that figure is worth, beside a study's own residuals."""
+_LEAST_SIGNAL = 0.15
+"""Small effects add to the log variance an amount of any order of magnitude, down to about this."""
+_LEAST_OFFSET = 0.6
+"""In sds of the central estimates. A smaller offset only widens the null, and is left to `null_widths`."""
 _MOST_WIDTHS = 4
 _FEWEST_FOR_CENTRE = 200
-K = dict(hi=0, tq=.95, csd=.6, least=0.35, eps=0.03, narrow=0.5, sat=1, q=0.995, tmul=1.15, nuadd=0)
 
 
 def null_centre(genes: Observed) -> float:
-    """The peak of the estimates nearest zero, if it holds most genes; otherwise zero.
-
-    An offset that is small beside the standard errors only widens the null, and is left to `null_widths`.
-    """
+    """The peak of the estimates nearest zero, if it is clearly off zero and holds most genes; else zero."""
     if len(genes) < _FEWEST_FOR_CENTRE:
         return 0.0
-    precision, least = 1 / genes.se, K["least"] * float(np.median(genes.se))
-    centre = 0.0
+    precision, centre, tolerance = 1 / genes.se, 0.0, 0.1 * median(genes.se)
     for _ in range(50):
         z = (genes.estimate - centre) * precision
         kernel = np.exp(-np.minimum(z * z, 100) / 2)
@@ -33,48 +31,40 @@ def null_centre(genes: Observed) -> float:
         # Among null genes a mean shift goes half the way, so this goes twice as far.
         step = 2 * float(weights @ z / (weights @ precision))
         centre += step
-        if abs(step) < least / 3:
+        if abs(step) < tolerance:
             break
-    least = K["csd"] * float(np.median(np.abs(genes.estimate - centre))) / 0.6745
-    if abs(centre) <= least or kernel.mean() < 0.5 / np.sqrt(2):
-        return 0.0
-    return centre
+    clear = abs(centre) > _LEAST_OFFSET * median(np.abs(genes.estimate - centre)) / 0.6745
+    return centre if clear and kernel.mean() > 0.5 / np.sqrt(2) else 0.0
 
 
 def pooled_spread(spread: float, df: float) -> tuple[float, float]:
-    """A spread that residuals told on `df` degrees of freedom, with the typical one; and their total df."""
-    total = _TYPICAL_DF + df
-    return float(np.sqrt((_TYPICAL_DF * TYPICAL_SPREAD**2 + df * spread**2) / total)), total
+    """A spread that residuals told on `df` degrees of freedom, steadied by the typical one; and its df."""
+    return float(np.sqrt((TYPICAL_SPREAD**2 + df * spread**2) / (1 + df))), max(1 + df, 3)
 
 
-def null_widths(genes: Observed, spread: float, spread_df: float) -> tuple[Floats, Floats]:
+def null_widths(genes: Observed, measured_spread: float, measured_df: float) -> tuple[Floats, Floats]:
     """A few variances that the null z-scores may have, and the probability of each.
 
     The log variance of the central z-scores is that of the null, plus what small effects add. The first is
-    t-distributed around zero with the scale `spread`. The second may be of any order of magnitude.
+    t-distributed around zero, on the scale that the residuals measured.
     """
-    if K["hi"] and not np.isnan(genes.mean).any():
-        z, high = np.abs(genes.estimate) / genes.se, genes.mean >= np.quantile(genes.mean, K["hi"])
-        if np.median(z[high]) > np.median(z):
-            genes = genes.take(np.flatnonzero(high))
-    df = np.quantile(genes.df, 0.5, method="lower")
-    median = max(float(np.median(np.abs(genes.estimate) / genes.se)), 1e-3)
-    central = (median / stdtrit(df, 0.75)) ** 2
-    central = 2 * np.log(median / stdtrit(df * max(central, 1), 0.75))
-    spread *= K["tmul"]
-    spread_df += K["nuadd"]
+    spread, spread_df = pooled_spread(measured_spread, measured_df)
+    levels = np.array([0.5, 0.95])
+    sizes = np.maximum(quantiles(np.abs(genes.estimate) / genes.se, levels), 1e-3)
+    central, outer = 2 * np.log(sizes / stdtrit(lower_median(genes.df), (1 + levels) / 2))
     if central <= 0:
+        if outer >= 0:
+            return np.ones(1), np.ones(1)
         # Genes that share no noise keep their whole variance, so the nominal null stays as likely.
-        return np.exp([max(central, -2 * spread), 0]), np.array([K["narrow"], 1 - K["narrow"]])
+        return np.exp([max(central, outer, -2 * spread), 0]), np.array([0.5, 0.5])
 
-    stretch = 1.0
-    if K["tq"]:
-        outer = 2 * np.log(np.quantile(np.abs(genes.estimate) / genes.se, K["tq"]) / stdtrit(df, 0.5 + K["tq"] / 2))
-        outer = np.clip(outer, central / 3, central)
-        stretch, central = central / outer, outer
-    own = np.linspace(-3 * spread, central, 400)
-    chances = (1 + (own / spread) ** 2 / spread_df) ** (-(spread_df + 1) / 2) / (central - own + K["eps"])
+    # Shared noise is bounded by each gene's own sd, so it widens the centre more than the tails. Effects do
+    # the opposite. Hence the narrower of the two says how rare such noise would be.
+    seen = np.clip(outer, central / 3, central)
+    own = np.linspace(-3 * spread, seen, 400)
+    chances = (1 + (own / spread) ** 2 / spread_df) ** (-(spread_df + 1) / 2) / (seen - own + _LEAST_SIGNAL)
     chances /= chances.sum()
-    widest = max(own[np.searchsorted(chances.cumsum(), K["q"])], 0)
-    nodes = np.linspace(0, widest, min(1 + int(np.ceil(2 * widest * stretch)), _MOST_WIDTHS))
-    return np.exp(nodes * stretch), np.array([chances @ np.interp(own, nodes, share) for share in np.eye(len(nodes))])
+    own *= central / seen
+    widest = max(own[np.searchsorted(chances.cumsum(), 0.995)], 0)
+    nodes = np.linspace(0, widest, min(1 + int(np.ceil(2 * widest)), _MOST_WIDTHS))
+    return np.exp(nodes), np.array([chances @ np.interp(own, nodes, share) for share in np.eye(len(nodes))])

@@ -20,7 +20,7 @@ class Observed:
     df: Floats
     """Infinite where `se` is known."""
     coverage: Floats
-    """The share of samples in which the gene was measured."""
+    """The share of `se` that is not owed to poor detection."""
     mean: Floats
     """Average log expression; all NaN if unknown."""
 

@@ -13,12 +13,16 @@ import numpy as np
 from scipy.special import expit
 
 from mixrank.core.arrays import Floats
+from mixrank.core.quantiles import median
 
 MAX_SAMPLES = 2000
 _MOST_PATTERNS = 20
 _GENES_PER_PATTERN = 20
 _VALUES_AT_ONCE = 200_000
-K = dict(nu=1, spa=2, odds=.4, tilt=1, lev=1, pw=0.5)
+_RARE_SLOPE = 2.4
+"""In its own sds: noise gives a larger slope in one study of sixty."""
+_PRIOR_ODDS = 0.4
+"""That effects are unrelated to the patterns, if they lie in the bulk of genes as much as in the tails."""
 
 
 @dataclass(frozen=True)
@@ -30,6 +34,8 @@ class SharedNoise:
     null_spread: float
     """The sd of the log variance of null z-scores, between repeats of this study."""
     spread_df: int
+    z_left: float
+    """The sd of the predicted part that was not removed."""
 
 
 def shared_noise(
@@ -37,17 +43,15 @@ def shared_noise(
 ) -> SharedNoise | None:
     """`residuals` is genes x samples with `df` degrees of freedom; `sigma` is the moderated residual sd."""
     n_genes = len(se)
-    if df < 2 or n_genes < _GENES_PER_PATTERN or residuals.shape[1] > MAX_SAMPLES:
+    if df < 2 or n_genes < _GENES_PER_PATTERN:
         return None
     gram, squares = _gram(residuals, sigma)
     variances, directions = (part[..., : -df - 1 : -1] for part in np.linalg.eigh(gram))
     if n_genes > df + 1:  # A sample that was entered twice brings no draw of its own.
-        df = int(np.count_nonzero(variances > 0.02 * np.median(variances)))
+        df = int(np.count_nonzero(variances > 0.02 * median(variances)))
     if df < 2 or variances[df - 1] <= 0:
         return None
     variances = variances[:df]
-    # Its square is twice the mean squared correlation between genes.
-    null_spread = np.sqrt(2 * np.var(variances / variances.mean(), ddof=1) / (df + 2))
 
     n_patterns = min(df, _MOST_PATTERNS, n_genes // _GENES_PER_PATTERN)
     patterns = np.ascontiguousarray(directions[:, :n_patterns].T) @ residuals.T / sigma
@@ -57,25 +61,29 @@ def shared_noise(
     own = df / (np.sum(1 / leading) + (df - n_patterns) / rest)
 
     # Without an intercept, effects that mostly go one way would load on the patterns.
-    z, level = estimate / se, np.median(se) / se
+    z, level = estimate / se, median(se) / se
     slopes = robust_slopes(z, np.vstack([patterns, level]))
     z, slopes = z - slopes[-1] * level, slopes[:-1]
     predicted = slopes @ patterns
-    share = _share_to_remove(slopes, (1 - own / leading) ** 2 / df, np.mean((z - predicted) ** 2) / own, (np.median(np.abs(z - predicted)) / .6745) ** 2 / own, df)
+    null_variances, unpredicted = (1 - own / leading) ** 2 / df, z - predicted
+    inflation, bulk_inflation = np.mean(unpredicted**2) / own, _robust_variance(unpredicted) / own
+    if bulk_inflation > 1 and slopes[0] ** 2 > _RARE_SLOPE**2 * null_variances[0]:
+        # Most genes change, and along the leading pattern. It is signal, and no measure of the null's doubt.
+        share, variances = 0.0, variances[int(df > 2) :]
+    else:
+        share = _share_to_remove(slopes, null_variances, df, inflation, bulk_inflation)
+    # Its square is twice the mean squared correlation between genes.
+    null_spread = float(np.sqrt(2 * np.var(variances / variances.mean(), ddof=1) / len(variances)))
 
     # A pattern may act more, or less, on the most variable genes.
-    log_sigma = np.log(sigma / np.median(sigma))
-    tilted = patterns * np.tanh(log_sigma / max(2 * np.median(np.abs(log_sigma)), 1e-3))
+    log_sigma = np.log(sigma / median(sigma))
+    tilted = patterns * np.tanh(log_sigma / max(2 * median(np.abs(log_sigma)), 1e-3))
     predicted += robust_slopes(z - predicted, np.vstack([tilted, level]))[:-1] @ tilted
 
     kept, kept_of_rest = (own / values + (1 - share) ** 2 * (1 - own / values) for values in (leading, rest))
     change = (kept - kept_of_rest) @ patterns**2 / np.where(squares > 0, squares, 1)
-    return SharedNoise(
-        share * predicted,
-        np.maximum(kept_of_rest + change, kept.min()),
-        float(null_spread),
-        df - 1,
-    )
+    variance_left = np.maximum(kept_of_rest + change, kept.min())
+    return SharedNoise(share * predicted, variance_left, null_spread, df - 1, (1 - share) * predicted.std())
 
 
 def _gram(residuals: Floats, sigma: Floats) -> tuple[Floats, Floats]:
@@ -95,7 +103,7 @@ def robust_slopes(z: Floats, patterns: Floats) -> Floats:
     inverse = np.linalg.pinv(patterns @ patterns.T, hermitian=True)
     slopes, errors = np.zeros(len(patterns)), z
     for _ in range(4):
-        error_variance = max((np.median(np.abs(errors)) / 0.6745) ** 2, 1e-12)
+        error_variance = _robust_variance(errors)
         weights = 1 / (1 + errors**2 / (4 * error_variance))
         # Newton's method, with the curvature taken as the same for all genes.
         slopes += inverse @ (patterns @ (weights * errors)) / np.mean(weights * (2 * weights - 1))
@@ -105,20 +113,24 @@ def robust_slopes(z: Floats, patterns: Floats) -> Floats:
     return slopes * (1 - chance / max(np.mean((z - errors) ** 2), chance))
 
 
-def _share_to_remove(slopes: Floats, null_variances: Floats, inflation: float, central: float, rdf: int) -> float:
+def _robust_variance(errors: Floats) -> float:
+    return max((median(np.abs(errors)) / 0.6745) ** 2, 1e-12)
+
+
+def _share_to_remove(slopes: Floats, null_variances: Floats, df: int, inflation: float, bulk: float) -> float:
     """How much of the predicted part is noise, beyond what shrinkage would take anyway.
 
-    `inflation` is the variance of the unpredicted z-scores, relative to noise. If effects follow the
-    patterns, the slopes are inflated as much, and nothing should be removed. If not, the slopes are as large
-    as `null_variances` say, and all should be. With no signal outside the patterns there is nothing to gain.
+    `inflation` is the variance of the unpredicted z-scores, relative to noise, and `bulk` that of their
+    centre. If effects follow the patterns, the slopes are inflated as much, and nothing should be removed. If
+    not, the slopes are as large as `null_variances` say, and all should be; effects that lie in few genes
+    speak for that. With no signal outside the patterns there is nothing to gain.
     """
     if inflation <= 1 or null_variances.sum() < 1e-12:
         return 0.0
-    observed = np.sum(slopes**2) / null_variances.sum()
-    df = null_variances.sum() ** 2 / np.sum(null_variances**2)
-    log_bayes_factor = df / 2 * (np.log(inflation) - observed * (1 - 1 / inflation))
-    if K["nu"]:
-        nu = K["nu"] * rdf
-        log_bayes_factor = df / 2 * np.log(inflation) - (nu + df) / 2 * np.log((nu + df * observed) / (nu + df * observed / inflation))
-    log_bayes_factor += K["spa"] * np.log(inflation / central)
-    return float(expit(np.log(K["odds"]) + log_bayes_factor) * (1 - 1 / inflation) ** K["pw"])
+    n_slopes = null_variances.sum() ** 2 / np.sum(null_variances**2)
+    squares = n_slopes * np.sum(slopes**2) / null_variances.sum()
+    # The slopes are multivariate t, since their variances rest on `df` residuals.
+    misfit = np.log((df + squares) / (df + squares / inflation))
+    log_bayes_factor = (n_slopes * np.log(inflation) - (df + n_slopes) * misfit) / 2
+    log_odds = np.log(_PRIOR_ODDS * (inflation / bulk) ** 2) + log_bayes_factor
+    return float(expit(log_odds) * np.sqrt(1 - 1 / inflation))
