@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from mixrank.core.arrays import Floats
+from mixrank.core.arrays import Floats, thrifty
 from mixrank.core.effects import Effects
 from mixrank.core.quantiles import median, quantile
 from mixrank.core.steps.modelling import AllGenesMoved, Moderated, NullCentred, SharedNoiseModelled
@@ -92,4 +92,4 @@ def _centred(data: Prepared, units: str) -> Prepared:
 def _coverage(imprecision: Floats, power: float) -> Floats:
     """Each gene's precision beside the best tenth's, to a power; in steps, so that a lattice needs few."""
     log_share = power * np.minimum(np.log2(quantile(imprecision, 0.1) / imprecision), 0)
-    return np.exp2(np.rint(2 * log_share) / 2)
+    return thrifty(np.exp2(np.rint(2 * log_share) / 2))

@@ -27,7 +27,6 @@ class Normals(NamedTuple):
     means: Floats
     sds: Floats
     noise_factors: Floats
-    df_factors: Floats
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,9 +42,8 @@ class MixturePrior:
         A component's standard deviation for a gene is ``sd * se**alpha``.
     peaks
         A component with a peak is an even pair of normals, ``peak * se**alpha`` above and below its mean.
-    noise_factors, df_factors
-        Under a component, the variance of a gene's estimate is ``noise_factor * se**2``, and it has
-        ``df_factor * df`` degrees of freedom.
+    noise_factors
+        Under a component, the variance of a gene's estimate is ``noise_factor * se**2``.
     end_weights, end_means
         Two more rows of weights, for genes at or beyond a low and a high mean expression. Genes between
         get a blend. `weights` then serves only inputs with no mean expression.
@@ -65,7 +63,6 @@ class MixturePrior:
     alphas: Any = 0.0
     peaks: Any = 0.0
     noise_factors: Any = 1.0
-    df_factors: Any = 1.0
     end_weights: Any = None
     end_means: Any = None
     model: str = "custom"
@@ -79,13 +76,9 @@ class MixturePrior:
             shapes |= {"end_weights": (2, size), "end_means": (2,)}
         for name, shape in shapes.items():
             object.__setattr__(self, name, _frozen(name, getattr(self, name), shape))
-        if (
-            min(self.sds.min(), self.peaks.min()) < 0
-            or min(self.noise_factors.min(), self.df_factors.min()) <= 0
-        ):
+        if min(self.sds.min(), self.peaks.min()) < 0 or self.noise_factors.min() <= 0:
             raise InputError(
-                "A prior's `sds` and `peaks` must be zero or more, and its `noise_factors` and `df_factors` "
-                "above zero."
+                "A prior's `sds` and `peaks` must be zero or more, and its `noise_factors` above zero."
             )
         if self.end_means is not None and self.end_means[0] >= self.end_means[1]:
             raise InputError(f"A prior's `end_means` must rise; got {self.end_means.tolist()}.")
@@ -131,7 +124,6 @@ class MixturePrior:
             self.means[members, None] + (peaks * scale if peaks.any() else 0),
             np.multiply(scale, self.sds[members, None], out=scale),
             self.noise_factors[members, None],
-            self.df_factors[members, None],
         )
 
     def draw(self, genes: Observed, rng: np.random.Generator) -> tuple[Floats, Ints]:
@@ -156,7 +148,7 @@ class MixturePrior:
     def from_dict(cls, values: dict[str, Any]) -> MixturePrior:
         """Rebuild a prior from `to_dict`."""
         values = {**values}
-        # Format 1 lacks `peaks` and `df_factors`, whose defaults keep its meaning.
+        # Format 1 lacks `peaks`, whose default keeps its meaning.
         if (version := values.pop("format_version", FORMAT_VERSION)) not in (1, FORMAT_VERSION):
             raise InputError(f"This prior has format {version!r}, from a later mixrank. Upgrade mixrank.")
         return cls(**values)
@@ -180,7 +172,7 @@ def heights(mean: Floats, end_means: Floats) -> Floats:
     return ((mean - end_means[0]) / (end_means[1] - end_means[0])).clip(0, 1)
 
 
-_OPTIONAL = ("alphas", "peaks", "noise_factors", "df_factors")
+_OPTIONAL = ("alphas", "peaks", "noise_factors")
 _PER_COMPONENT = ("weights", "means", "sds", *_OPTIONAL)
 
 

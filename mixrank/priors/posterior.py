@@ -118,7 +118,7 @@ def _update(prior: MixturePrior, genes: Observed, by_component: bool) -> tuple[P
     if surprise is not None:
         # With estimated variances each normal is a t on df + 1 degrees of freedom; this is its variance.
         variances *= surprise
-        variances /= 1 - 1 / np.maximum(normals.df_factors * genes.df, 2)
+        variances *= 1 / (1 - 1 / np.maximum(genes.df, 2))
 
     real = ~prior.null[prior.members]
     null = weights[~real].sum(axis=0)
@@ -182,13 +182,9 @@ def _joint(normals: Normals, genes: Observed) -> _Joint:
     surprise = None
     if (genes.df < _LARGEST_DF).any():
         df = np.minimum(genes.df, _LARGEST_DF)
-        # The t's constant is close to exp(-1 / (4 df)), and only its ratio between normals matters.
-        log_density += (1 / normals.df_factors - 1) * (0.5 / df)
-        df = normals.df_factors * df
-        surprise = squared / df
+        surprise = squared * (1 / df)
         surprise += 1
-        df += 1
-        np.multiply(np.log(surprise, out=squared), df, out=squared)
+        np.multiply(np.log(surprise, out=squared), df + 1, out=squared)
     log_density += squared
     log_density *= -0.5
     return _Joint(log_density, gaps, spread, total, surprise)

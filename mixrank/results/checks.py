@@ -33,7 +33,7 @@ def predictive_z_cdf(ranking: Ranking, z: Floats) -> Floats:
     normals = ranking.prior.normals_at(genes)
     sds = np.sqrt(normals.noise_factors + (normals.sds / genes.se) ** 2)
     standardised = (z - (normals.means / genes.se)[..., None]) / sds[..., None]
-    cdf = stdtr((normals.df_factors * genes.df)[..., None], standardised)
+    cdf = stdtr(genes.df[:, None], standardised)
     return np.sum(normals.weights[..., None] * cdf, axis=0).mean(axis=0)
 
 

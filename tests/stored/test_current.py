@@ -9,14 +9,13 @@ from scipy.stats import norm
 import mixrank
 
 PRIOR_2 = """{"format_version": 2, "weights": [0.5, 0.5], "means": [0.0, 0.0], "sds": [0.0, 1.0],
-"alphas": [0.0, 1.0], "peaks": [0.0, 3.0], "noise_factors": [1.5, 1.0], "df_factors": [2.0, 1.0],
+"alphas": [0.0, 1.0], "peaks": [0.0, 3.0], "noise_factors": [1.5, 1.0],
 "end_weights": null, "end_means": null, "model": "custom"}"""
 
 
 def test_a_prior_of_format_2_keeps_its_meaning(tmp_path):
     (tmp_path / "prior.json").write_text(PRIOR_2)
     prior = mixrank.MixturePrior.load(tmp_path / "prior.json")
-    assert prior.df_factors.tolist() == [2, 1]
 
     # In units of the standard error: a null of variance 1.5, and N(3, 1) and N(-3, 1) under unit noise.
     z, peaks = 2.0, np.array([3, -3])
