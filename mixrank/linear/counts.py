@@ -73,13 +73,13 @@ class Counts:
         # gene, so that the residual variance is still a plain one, to be moderated.
         poisson = 1 / _single(means)
         average = poisson.mean(axis=0, dtype=float)
-        weights = readings.weights * ((average + dispersion) / (average + self.dispersion))
+        level = _single((average + dispersion) / (average + self.dispersion))
         if self.one_null:
             # At the fitted means, a Wald statistic is far too small where one of them is low. A third of the
             # way to the overall rate, it agrees with the likelihood ratio to second order.
             between = poisson * np.exp(np.log(poisson * _single(overall)) / -3)
-            weights *= (poisson + _single(dispersion)) / (between + _single(dispersion))
-        return readings._replace(weights=weights)
+            level = level * (poisson + _single(dispersion)) / (between + _single(dispersion))
+        return readings._replace(weights=readings.weights * level)
 
     def typical_dispersion(self, offsets: Floats, solver_for: SolverFor) -> float:
         """The median dispersion of the better measured half of the genes."""
@@ -129,7 +129,7 @@ class Counts:
 
     def _around(self, means: Floats, offsets: Floats, dispersion: Floats | float) -> Readings:
         errors, weights = self._errors(means, dispersion)
-        values = np.log2(means / self._sizes(offsets)) + errors * (1 / LN2)
+        values = np.log2(_single(means) / _single(self._sizes(offsets))) + errors * (1 / LN2)
         return Readings(values, weights * LN2**2, self._counts == 0)
 
     def _sizes(self, offsets: Floats) -> Floats:
