@@ -110,7 +110,7 @@ def robust_slopes(z: Floats, patterns: Floats) -> Floats:
         errors = z - slopes @ patterns
     # James-Stein: among independent genes the slopes are sampling error, and go to zero.
     chance = len(slopes) * error_variance / len(z)
-    return slopes * (1 - chance / max(np.mean((z - errors) ** 2), chance))
+    return slopes * (1 - chance / max(float(np.mean((z - errors) ** 2)), chance))
 
 
 def _robust_variance(errors: Floats) -> float:
