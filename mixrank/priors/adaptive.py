@@ -25,10 +25,11 @@ NARROWEST = 0.5
 """A family's first width, as the root mean square over genes of prior sd / se."""
 PEAKS = (2, 3, 4.5)
 """In the same unit. Nearer zero a peak cannot be told from a wide normal, and further out it need not be."""
-PSEUDO_GENES = 3.0
+PSEUDO_GENES = 4.0
 """Imagined null genes, and as many differential ones. They keep an order in a study with no signal."""
-END_PSEUDO_GENES = 100.0
-"""How many genes' worth of the overall weights each end of the expression range starts from."""
+END_PSEUDO_GENES = 200.0
+"""How many genes' worth of the overall weights each end of the expression range starts from. Fewer, where
+poor detection makes real genes tell less."""
 _MOST_WIDTHS = 20
 
 
@@ -92,7 +93,9 @@ def fit_adaptive(genes: Observed, noise_factors: Floats, chances: Floats) -> Mix
     if end_means is not None:
         side = np.interp(genes.mean, end_means, [-1, 1])
         counts = np.array([lattice.counts(np.maximum(sign * side, 0)) for sign in (-1, 1)])[:, None]
-        ends = mixing_weights(density, counts, END_PSEUDO_GENES * overall + pseudo_counts / 2, overall)
+        ends = mixing_weights(
+            density, counts, END_PSEUDO_GENES * median(genes.coverage) * overall + pseudo_counts / 2, overall
+        )
         end_weights = (chances[:, None] * ends).reshape(2, -1)
     weights = (chances[:, None] * overall).ravel()
     return replace(prior, weights=weights, end_weights=end_weights, end_means=end_means)
@@ -120,5 +123,5 @@ def _components(genes: Observed) -> tuple[MixturePrior, Floats]:
 def _end_means(mean: Floats) -> Floats | None:
     if np.isnan(mean).any():
         return None
-    ends = quantiles(mean, [0.3, 0.9])
+    ends = quantiles(mean, [1 / 3, 0.9])
     return ends if np.ptp(ends) > 1e-6 * np.abs(ends).max() else None

@@ -17,6 +17,8 @@ from mixrank.priors.observed import Observed
 from mixrank.priors.shared_noise import MAX_SAMPLES, SharedNoise, shared_noise
 from mixrank.priors.variance_mixture import FEWEST_GENES, moderate_freely
 
+_CENTRE_DOUBT = 1.75
+"""The sd of the centre, in distances between the estimates' peak and their median."""
 _SMALL_IN_SE, _SMALL_IN_LOGS = 2.0, 0.25
 """A shift of all genes is taken for an artefact up to the larger of these."""
 
@@ -59,7 +61,7 @@ def _from_least_squares(effects: Effects, data: Prepared, related: Floats | None
         return data
     # A strong pattern can pull the peak of the estimates off their median. The centre is then that unsure.
     genes = data.genes
-    doubt = min(abs(median(genes.estimate)), noise.z_left * median(genes.se))
+    doubt = min(_CENTRE_DOUBT * abs(median(genes.estimate)), noise.z_left * median(genes.se))
     return replace(data, genes=replace(genes, se=np.sqrt(genes.se**2 + doubt**2)))
 
 

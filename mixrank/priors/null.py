@@ -13,7 +13,7 @@ TYPICAL_SPREAD = 1 / 3
 """The sd of the null's log variance between repeats of a typical expression study."""
 _LEAST_SIGNAL = 0.15
 """Small effects add to the log variance an amount of any order of magnitude, down to about this."""
-_LEAST_OFFSET = 0.6
+_LEAST_OFFSET = 0.7
 """In sds of the central estimates. A smaller offset only widens the null, and is left to `null_widths`."""
 _MOST_WIDTHS = 4
 _FEWEST_FOR_CENTRE = 200
@@ -53,7 +53,7 @@ def null_widths(genes: Observed, measured_spread: float, measured_df: float) -> 
     sizes = np.maximum(quantiles(np.abs(genes.estimate) / genes.se, levels), 1e-3)
     central, outer = 2 * np.log(sizes / stdtrit(lower_median(genes.df), (1 + levels) / 2))
     if central <= 0:
-        if outer >= 0:
+        if outer >= 0 or median(genes.coverage) < 0.5:  # Low counts are narrow for want of values to take.
             return np.ones(1), np.ones(1)
         # Genes that share no noise keep their whole variance, so the nominal null stays as likely.
         return np.exp([max(central, outer, -2 * spread), 0]), np.array([0.5, 0.5])

@@ -15,7 +15,7 @@ from mixrank.priors.grid import grid
 from mixrank.priors.mixing import mixing_weights
 
 FEWEST_GENES = 100
-KERNEL_DF = 12.0
+KERNEL_DF = 10.0
 """Of each inverse gamma. True variances are never taken to agree more closely than that."""
 _BANDS, _BAND_GENES = 5, 300
 """The weights are fitted in so many overlapping bands of mean expression, of at least so many genes."""
