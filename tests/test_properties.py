@@ -48,7 +48,7 @@ def test_swapping_groups_negates_effects(study, settings):
 @given(studies, settings, st.sampled_from([1e-4, 0.3, 2.5]))
 def test_rescaling_changes_no_rank(study, settings, factor):
     rescaled = table(study.matrix * factor, study, **settings)
-    rescaled[["effect", "se", "pm", "pm_sd", "pm_low", "pm_high"]] /= factor
+    rescaled[["effect", "se", "pm", "pm_sd", "pm_low", "pm_high", "avg_expr"]] /= factor
     assert_same(rescaled, table(study.matrix, study, **settings))
 
 

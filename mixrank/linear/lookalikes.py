@@ -66,7 +66,7 @@ def _misplaced(positions: Floats, in_first: Flags) -> Ints:
     # Noise that many genes share can follow the groups by chance. A wrong label shows in the clearest too.
     gaps = np.abs(positions[kept & in_first].mean(axis=0) - positions[kept & ~in_first].mean(axis=0))
     clearest = _sides(positions[:, gaps >= np.quantile(gaps, _CLEAREST)], in_first, kept)
-    return np.flatnonzero(~kept & (sides < -typical / 3) & (clearest < -clearest[kept].mean() / 3))
+    return np.flatnonzero(~kept & (sides < -typical / 3) & (clearest < 0))
 
 
 def _sides(positions: Floats, in_first: Flags, kept: Flags) -> Floats:

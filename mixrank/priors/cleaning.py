@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from mixrank.core.arrays import Floats, thrifty
+from mixrank.core.arrays import Floats
 from mixrank.core.effects import Effects
 from mixrank.core.quantiles import median, quantile
 from mixrank.core.steps.modelling import AllGenesMoved, Moderated, NullCentred, SharedNoiseModelled
@@ -19,6 +19,8 @@ from mixrank.priors.variance_mixture import FEWEST_GENES, moderate_freely
 
 _CENTRE_DOUBT = 1.75
 """The sd of the centre, in distances between the estimates' peak and their median."""
+_WILD = 20
+"""In median standard errors."""
 _SMALL_IN_SE, _SMALL_IN_LOGS = 2.0, 0.25
 """A shift of all genes is taken for an artefact up to the larger of these."""
 
@@ -29,16 +31,20 @@ def cleaned(effects: Effects, related_variance: Floats | None) -> list[Prepared]
     if data.steps:
         related = None if related_variance is None else related_variance[data.usable]
         return [_from_least_squares(effects, data, related)]
-    data = _centred(data, effects.comparison.units)
-    genes = data.genes
-    if effects.comparison.replicates == "cells":  # Their errors are nearly all from counting.
-        return [replace(data, genes=replace(genes, coverage=_coverage(genes.se, 1)))]
+    # The errors of cells are nearly all from counting. Elsewhere, only wild errors cannot be biology.
+    se = data.genes.se
+    share = (
+        quantile(se, 0.1) / se if effects.comparison.replicates == "cells" else (_WILD * median(se) / se) ** 2
+    )
+    data = replace(data, genes=replace(data.genes, coverage=_coverage(share)))
+    genes, units = data.genes, effects.comparison.units
     if effects.comparison.moderated or not may_be_unmoderated(genes.se**2, genes.df):
-        return [data]
+        return [_centred(data, units)]
     # Among plain t-tests a small standard error brings a large z-score, which a prior would learn as signal.
     # Moderating twice is as bad, so the likelihood has to decide.
     twin = _remoderated(genes, genes.se**2, genes.df, 1.0, None)
-    return [data, replace(data, genes=twin, steps=(Moderated(has_trend(genes), True), *data.steps))]
+    readings = data, replace(data, genes=twin, steps=(Moderated(has_trend(genes), by_likelihood=True),))
+    return [_centred(reading, units) for reading in readings]
 
 
 def _from_least_squares(effects: Effects, data: Prepared, related: Floats | None) -> Prepared:
@@ -55,14 +61,9 @@ def _from_least_squares(effects: Effects, data: Prepared, related: Floats | None
     if len(genes) >= FEWEST_GENES:
         genes = _remoderated(genes, variance, df, unscaled, related)
     # Weak counts are in part more variable by nature. Missing values say nothing of the kind.
-    genes = replace(genes, coverage=_coverage(unscaled, 0.5 if is_counted(effects) else 2))
-    data = _centred(replace(data, genes=genes), effects.comparison.units)
-    if not noise:
-        return data
-    # A strong pattern can pull the peak of the estimates off their median. The centre is then that unsure.
-    genes = data.genes
-    doubt = min(_CENTRE_DOUBT * abs(median(genes.estimate)), noise.z_left * median(genes.se))
-    return replace(data, genes=replace(genes, se=np.sqrt(genes.se**2 + doubt**2)))
+    precision = quantile(unscaled, 0.1) / unscaled
+    genes = replace(genes, coverage=_coverage(precision ** (0.5 if is_counted(effects) else 2)))
+    return _centred(replace(data, genes=genes), effects.comparison.units, noise.z_left if noise else 0.0)
 
 
 def _shared(residuals: Floats | None, data: Prepared, unscaled: Floats, df: Floats) -> SharedNoise | None:
@@ -81,17 +82,24 @@ def _remoderated(
     return replace(genes, se=unscaled * np.sqrt(variance), df=df)
 
 
-def _centred(data: Prepared, units: str) -> Prepared:
-    genes = data.genes
-    if not (shift := null_centre(genes)):
-        return data
-    if abs(shift) > max(_SMALL_IN_SE * median(genes.se), _SMALL_IN_LOGS * units.startswith("log")):
-        return replace(data, steps=(*data.steps, AllGenesMoved(shift)))
-    genes = replace(genes, estimate=genes.estimate - shift)
-    return replace(data, genes=genes, steps=(*data.steps, NullCentred(shift)))
+def _centred(data: Prepared, units: str, z_left: float = 0.0) -> Prepared:
+    """Measure effects from the unchanged genes, and add the doubt about where those lie to every error.
+
+    `z_left` is the sd of the noise's patterns that remain in the z-scores.
+    """
+    genes, steps, typical_se = data.genes, data.steps, median(data.genes.se)
+    shift, clear = null_centre(genes)
+    if clear and abs(shift) > max(_SMALL_IN_SE * typical_se, _SMALL_IN_LOGS * units.startswith("log")):
+        return replace(data, steps=(*steps, AllGenesMoved(shift)))
+    if clear:
+        genes, steps = replace(genes, estimate=genes.estimate - shift), (*steps, NullCentred(shift))
+    # A strong pattern can pull the peak of the estimates off their median.
+    doubt = min(_CENTRE_DOUBT * abs(median(genes.estimate)), z_left * typical_se)
+    if not clear and abs(shift) > typical_se / 4:
+        doubt = max(doubt, abs(shift))
+    return replace(data, genes=replace(genes, se=np.hypot(genes.se, doubt)) if doubt else genes, steps=steps)
 
 
-def _coverage(imprecision: Floats, power: float) -> Floats:
-    """Each gene's precision beside the best tenth's, to a power; in steps, so that a lattice needs few."""
-    log_share = power * np.minimum(np.log2(quantile(imprecision, 0.1) / imprecision), 0)
-    return thrifty(np.exp2(np.rint(2 * log_share) / 2))
+def _coverage(share: Floats) -> Floats:
+    """At most one, and in steps, so that a lattice needs few layers."""
+    return np.exp2(np.rint(2 * np.minimum(np.log2(share), 0)) / 2)

@@ -14,15 +14,15 @@ TYPICAL_SPREAD = 1 / 3
 _LEAST_SIGNAL = 0.15
 """Small effects add to the log variance an amount of any order of magnitude, down to about this."""
 _LEAST_OFFSET = 0.7
-"""In sds of the central estimates. A smaller offset only widens the null, and is left to `null_widths`."""
+"""In sds of the central estimates. A smaller offset may come from effects that mostly go one way."""
 _MOST_WIDTHS = 4
 _FEWEST_FOR_CENTRE = 200
 
 
-def null_centre(genes: Observed) -> float:
-    """The peak of the estimates nearest zero, if it is clearly off zero and holds most genes; else zero."""
+def null_centre(genes: Observed) -> tuple[float, bool]:
+    """The peak of the estimates nearest zero, if it holds most genes; and whether it is clearly off zero."""
     if len(genes) < _FEWEST_FOR_CENTRE:
-        return 0.0
+        return 0.0, False
     precision, centre, tolerance = 1 / genes.se, 0.0, 0.1 * median(genes.se)
     for _ in range(50):
         z = (genes.estimate - centre) * precision
@@ -34,7 +34,7 @@ def null_centre(genes: Observed) -> float:
         if abs(step) < tolerance:
             break
     clear = abs(centre) > _LEAST_OFFSET * median(np.abs(genes.estimate - centre)) / 0.6745
-    return centre if clear and kernel.mean() > 0.5 / np.sqrt(2) else 0.0
+    return (centre, clear) if kernel.mean() > 0.5 / np.sqrt(2) else (0.0, False)
 
 
 def pooled_spread(spread: float, df: float) -> tuple[float, float]:

@@ -7,7 +7,7 @@ few wild genes keep their variances, and shrinks the smallest variances only as 
 from __future__ import annotations
 
 import numpy as np
-from scipy.special import digamma
+from scipy.special import chdtri, digamma
 
 from mixrank.core.arrays import Floats
 from mixrank.core.quantiles import median, quantile, quantiles
@@ -36,7 +36,12 @@ def moderate_freely(variance: Floats, df: Floats, trend: Floats, mean: Floats) -
     counts = np.bincount(corners.ravel(), (shares * informative).ravel(), len(own_df))
 
     step = 1.2 * np.sqrt(2 / KERNEL_DF)
-    low = quantile(axes[0][0][informative], 0.01 + 0.5 / (1 + median(df))) - step
+    # True variances reach down to a low quantile of the measured ones, less what sampling explains.
+    typical_df, measured = median(df[informative]), axes[0][0][informative]
+    by_sampling = np.log(chdtri(typical_df, 0.99) / typical_df)
+    low = (
+        min(quantile(measured, 0.01 + 0.5 / (1 + typical_df)), quantile(measured, 0.01) - by_sampling) - step
+    )
     scales = np.linspace(low, log_ratio.max(), min(2 + int((log_ratio.max() - low) / step), 100))[:, None]
     shape = (KERNEL_DF + own_df) / 2
     log_rate = np.log((KERNEL_DF * np.exp(scales) + own_df * np.exp(log_ratio)) / 2)

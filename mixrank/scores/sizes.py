@@ -92,7 +92,8 @@ class Sizes:
         likely = self.weights > _UNLIKELY
         top = np.max(self.means + _REACH * self.sds, where=likely, initial=0)
         lowest = np.maximum(self.means - _REACH * self.sds, self.floors[:, None])
-        return np.array([top, np.min(lowest, where=likely, initial=top)])
+        # The margin keeps a very precise gene below the top in single precision too.
+        return np.array([top * (1 + 1e-6), np.min(lowest, where=likely, initial=top)])
 
     @cached_property
     def _working(self) -> tuple[Any, Any, Any, float]:

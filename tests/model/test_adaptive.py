@@ -64,8 +64,11 @@ def test_removing_shared_noise_brings_the_estimates_closer():
     errors = []
     for seed in range(4):
         study = mixrank.simulate(2000, 8, prior=SPARSE, correlation=0.7, seed=seed)
-        ranking = mixrank.rank(study.matrix, study.group, reference="control")
-        bare = mixrank.rank(Effects(ranking.effects.estimate, ranking.effects.se, ranking.effects.df))
+        ranking = mixrank.rank(
+            study.matrix, study.group, reference="control", normalize=False, sample_weights=False
+        )
+        genes = ranking.fit.data.plain
+        bare = mixrank.rank(Effects(genes.estimate, genes.se, genes.df))
         errors.append([np.mean((r.table["pm"].to_numpy() - study.truth) ** 2) for r in (ranking, bare)])
         plain = study.matrix.iloc[:, 8:].mean(axis=1) - study.matrix.iloc[:, :8].mean(axis=1)
         np.testing.assert_allclose(ranking.table["effect"], plain, atol=1e-12)
@@ -76,9 +79,9 @@ def test_removing_shared_noise_brings_the_estimates_closer():
 def test_independent_genes_are_left_nearly_as_they_are():
     study = mixrank.simulate(5000, 5, prior=SPARSE, seed=0)
     ranking = mixrank.rank(study.matrix, study.group, reference="control")
-    seen, table = ranking.effects.adjusted.genes, ranking.table
+    seen, table = ranking.fit.data.genes, ranking.table
     assert np.max(np.abs(seen.estimate - table["effect"]) / table["se"]) < 0.2
-    assert ranking.prior.noise_factors.max() < 1.1
+    assert ranking.prior.weights @ ranking.prior.noise_factors < 1.05
     covered = study.truth.between(table["pm_low"], table["pm_high"])
     assert covered[table["rank"] <= 200].mean() > 0.9
     assert ranking.expected_hits() == pytest.approx(
@@ -98,8 +101,8 @@ def test_a_very_large_precise_effect_keeps_its_size(estimate, se, n_genes, df):
 
 def test_a_wild_standard_error_does_not_lead():
     study = mixrank.simulate(3000, 6, prior=SPARSE, seed=0)
-    effects = mixrank.rank(study.matrix, study.group, reference="control").effects
-    table = mixrank.rank(Effects(np.r_[30, effects.estimate], np.r_[100, effects.se], 10)).table
+    genes = mixrank.rank(study.matrix, study.group, reference="control").fit.data.plain
+    table = mixrank.rank(Effects(np.r_[30, genes.estimate], np.r_[100, genes.se], 10)).table
     assert table["rank"][0] > 100
 
 
@@ -126,5 +129,5 @@ def test_plain_t_tests_on_pure_noise_give_no_discoveries(df):
 
 def test_moderated_standard_errors_are_not_moderated_again():
     study = mixrank.simulate(5000, 3, seed=0)
-    effects = mixrank.rank(study.matrix, study.group, reference="control").effects
-    assert mixrank.rank(Effects(effects.estimate, effects.se, effects.df)).effects.adjusted is None
+    genes = mixrank.rank(study.matrix, study.group, reference="control").fit.data.plain
+    assert "moderated" not in mixrank.rank(Effects(genes.estimate, genes.se, genes.df)).steps

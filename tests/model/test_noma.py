@@ -4,6 +4,7 @@ from scipy import optimize, stats
 
 import mixrank
 from mixrank import InputError, MixturePrior
+from mixrank.core.column_names import SCORES
 
 TRUTH = MixturePrior([0.7, 0.1, 0.2], [0, 0.8, -0.6], [0, 0.2, 0.15])
 
@@ -74,7 +75,7 @@ def test_the_fit_reaches_tau_zero_where_em_crawls():
         slow = em_step(effects, slow)
     assert ranking.prior.sds[1:].min() == 0
     assert log_likelihood(effects, ranking.prior) > log_likelihood(effects, slow)
-    assert np.isfinite(ranking.table).all(axis=None)
+    assert np.isfinite(ranking.table[list(SCORES)]).all(axis=None)
 
 
 def test_the_normal_prior_maximises_its_likelihood():
@@ -103,7 +104,7 @@ def test_degenerate_studies_get_finite_answers(kind, direction, prior):
         "no nulls": noise + 30,
     }[kind]
     table = mixrank.rank(mixrank.Effects(estimate, np.ones(300)), prior=prior, direction=direction).table
-    assert np.isfinite(table).all(axis=None)
+    assert np.isfinite(table[list(SCORES)]).all(axis=None)
     assert sorted(table["rank"]) == list(range(1, 301))
 
 

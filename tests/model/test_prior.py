@@ -36,7 +36,7 @@ def test_format_1_still_opens(tmp_path):
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        (FORMAT_1.replace('version": 1', 'version": 2'), "Upgrade"),
+        (FORMAT_1.replace('version": 1', 'version": 3'), "Upgrade"),
         ("gene,effect", "not a saved prior"),
         ("[1, 2]", "not a saved prior"),
         ('{"colour": 1}', "not a saved prior"),

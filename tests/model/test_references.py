@@ -15,9 +15,9 @@ GROUP = ["a"] * 4 + ["b"] * 4
 
 
 def test_moderation_matches_ebayes_with_a_trend():
-    ranking = mixrank.rank(LIMMA.iloc[:, :8], GROUP, reference="a")
+    ranking = mixrank.rank(LIMMA.iloc[:, :8], GROUP, reference="a", normalize=False, sample_weights=False)
     np.testing.assert_allclose(ranking.table["se"], LIMMA["se"], rtol=1e-7)
-    np.testing.assert_allclose(ranking.effects.df, LIMMA["df"], rtol=1e-7)
+    np.testing.assert_allclose(ranking.fit.data.plain.df, LIMMA["df"], rtol=1e-7)
     np.testing.assert_allclose(ranking.table["pvalue"], LIMMA["p"], rtol=1e-6)
 
 
