@@ -74,7 +74,7 @@ class Adaptive(Model):
 def fit_adaptive(genes: Observed, noise_factors: Floats, chances: Floats) -> MixturePrior:
     """Fit the weights under each width of the null, and average those priors by the widths' chances."""
     shape, pseudo_counts = _components(genes)
-    end_means = _end_means(genes)
+    end_means = _end_means(genes.mean)
     lattice = Lattice.around(genes, None, fineness=0.6)
     factors = np.repeat(noise_factors, len(shape.sds))
     prior = MixturePrior(
@@ -93,12 +93,8 @@ def fit_adaptive(genes: Observed, noise_factors: Floats, chances: Floats) -> Mix
     if end_means is not None:
         side = np.interp(genes.mean, end_means, [-1, 1])
         counts = np.array([lattice.counts(np.maximum(sign * side, 0)) for sign in (-1, 1)])[:, None]
-        ends = mixing_weights(
-            density,
-            counts,
-            END_PSEUDO_GENES * median(genes.coverage) ** 2 * overall + pseudo_counts / 2,
-            overall,
-        )
+        imagined = median(genes.coverage) ** 3 * (END_PSEUDO_GENES * overall + pseudo_counts / 2)
+        ends = mixing_weights(density, counts, imagined, overall)
         end_weights = (chances[:, None] * ends).reshape(2, -1)
     weights = (chances[:, None] * overall).ravel()
     return replace(prior, weights=weights, end_weights=end_weights, end_means=end_means)
@@ -123,9 +119,8 @@ def _components(genes: Observed) -> tuple[MixturePrior, Floats]:
     return MixturePrior(even, 0 * sds, sds, alphas=alphas, peaks=peaks), pseudo_counts
 
 
-def _end_means(genes: Observed) -> Floats | None:
-    """The low end takes in a third of the genes, or as many as are poorly detected."""
-    if np.isnan(genes.mean).any():
+def _end_means(mean: Floats) -> Floats | None:
+    if np.isnan(mean).any():
         return None
-    ends = quantiles(genes.mean, [np.clip(np.mean(genes.coverage < 0.5), 1 / 3, 2 / 3), 0.9])
+    ends = quantiles(mean, [1 / 3, 0.9])
     return ends if np.ptp(ends) > 1e-6 * np.abs(ends).max() else None

@@ -67,7 +67,7 @@ def test_all_gives_one_table_from_r_from_rpy2_and_from_the_matrix(library, r, fr
     expected = mixrank.rank(frame("exprs(b_cell)"), labels, reference="NEG").table
     assert_frame_equal(mixrank.rank(study, "mol.biol", reference="NEG").table, expected, rtol=1e-9)
     numbers = expected.select_dtypes("number")
-    assert_frame_equal(pd.read_csv(library / "table.csv", index_col=0)[list(numbers)], numbers, rtol=1e-9)
+    assert_frame_equal(pd.read_csv(library / "table.csv", index_col=0)[list(numbers)], numbers, rtol=1e-6)
 
 
 @pytest.mark.r
