@@ -90,7 +90,7 @@ class Scores:
             patched = (self._fit.posterior_at(patch.points) for _, patch in patches)
             posterior = Posterior.joined([posterior, *patched]).take(kept)
         # The paper's scores are exact wherever that is cheap.
-        rough = len(posterior.weights) > 2 or len(lattice.corners) > 1
+        rough = len(posterior.weights) > 2 or len(lattice.corners) > 1 or self._fit.borrowed is not None
         sizes = Sizes.of(posterior, self._direction, rough and len(self._genes) > 2 * _HEAD)
         return _rank_columns(sizes, lattice, self.ppde, self._k)
 
