@@ -11,8 +11,8 @@ from mixrank.linear.readings import Readings, typical_weights, weighted_sum
 
 _PRIOR_DF = 4.0
 _STEPS = 8
-_SLIGHT = 0.1
-"""In log2, 7%: less than loading or labelling is ever trusted to."""
+_SLIGHT = 0.06
+"""In sds of the genes' means. That is about 7%: less than loading or labelling is ever trusted to."""
 _ALIGNED = 0.25
 """In residual SDs of a typical gene."""
 
@@ -74,7 +74,7 @@ def are_slight(offsets: Floats, readings: Readings, solver: Solver) -> bool:
 
     Their owner may have known more, such as which genes are controls.
     """
-    if np.ptp(offsets) > _SLIGHT:
+    if np.ptp(offsets) > _SLIGHT * readings.means().std():
         return False
     squares = (solver.whitened(solver.solve(readings.values).residuals) ** 2).sum(axis=0)
     typical = Solver(solver.model, typical_weights(solver.weights), solver.subject_variance)

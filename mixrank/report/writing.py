@@ -8,8 +8,8 @@ from collections.abc import Iterable
 from mixrank.core.atomic import replacing
 from mixrank.core.errors import InputError
 from mixrank.pl.canvas import checked
-from mixrank.report.many import many_page
 from mixrank.report.page import ranking_page
+from mixrank.report.rankings_page import many_page
 from mixrank.results.ranking import Ranking
 from mixrank.results.rankings import Rankings
 

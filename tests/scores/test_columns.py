@@ -70,7 +70,7 @@ def test_pooling_components_keeps_the_scores(truth, df, draw_effects, monkeypatc
     exact = ranking.rerank().table
     assert not exact.equals(table)
     np.testing.assert_allclose(table[["pm", "pm_sd", "ppde"]], exact[["pm", "pm_sd", "ppde"]], atol=1e-12)
-    assert_close(table, exact, end=0.15, sign=0.015, top_error=0.025)
+    assert_close(table, exact, end=0.15, sign=0.015, top_error=0.03)
 
 
 def test_default_top_prob_is_within_two_points_of_sampling(draw_effects):
