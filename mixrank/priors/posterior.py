@@ -177,7 +177,7 @@ def _joint(normals: Normals, genes: Observed) -> _Joint:
     spread, gaps = np.square(normals.sds * precision), (genes.estimate - normals.means) * precision
     total = normals.noise_factors + spread
     squared = np.square(gaps) / total
-    with np.errstate(divide="ignore"):
+    with np.errstate(divide="ignore", over="ignore"):
         log_density = np.log(total / np.square(normals.weights))
     surprise = None
     if (genes.df < _LARGEST_DF).any():
