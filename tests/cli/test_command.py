@@ -45,7 +45,8 @@ def run(capsys):
 
 
 def assert_same(text, ranking):
-    table = pd.read_csv(io.StringIO(text), sep="\t", index_col=0, converters={"set_aside": str})
+    table = pd.read_csv(io.StringIO(text), sep="\t", index_col=0, dtype={"set_aside": str})
+    table = table.fillna({"set_aside": ""})
     assert_frame_equal(table, ranking.table, check_dtype=False, check_names=False)
 
 
