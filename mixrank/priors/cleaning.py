@@ -70,7 +70,7 @@ def _shared(residuals: Floats | None, data: Prepared, unscaled: Floats, df: Floa
     if residuals is None or residuals.shape[1] > MAX_SAMPLES:
         return None
     residuals = residuals if data.usable.all() else residuals.T.compress(data.usable, axis=1).T
-    genes, most_df = data.genes, min(round(df.max()), residuals.shape[1] - 1)
+    genes, most_df = data.genes, min(int(np.ceil(df.max())), residuals.shape[1] - 1)
     return shared_noise(genes.estimate, genes.se, residuals, genes.se / unscaled, most_df)
 
 
