@@ -17,6 +17,11 @@ def median(values: Floats) -> float:
     return quantile(values, 0.5)
 
 
+def robust_sd(errors: Floats) -> float:
+    """The sd of normal errors around zero, as their median size tells it."""
+    return median(np.abs(errors)) / 0.6745
+
+
 def lower_median(values: Floats) -> float:
     """Always one of the values, which may be infinite."""
     middle = (len(values) - 1) // 2

@@ -6,7 +6,7 @@ import numpy as np
 from scipy.special import stdtrit
 
 from mixrank.core.arrays import Floats
-from mixrank.core.quantiles import lower_median, median, quantiles
+from mixrank.core.quantiles import lower_median, median, quantiles, robust_sd
 from mixrank.priors.observed import Observed
 
 TYPICAL_SPREAD = 1 / 3
@@ -33,7 +33,7 @@ def null_centre(genes: Observed) -> tuple[float, bool]:
         centre += step
         if abs(step) < tolerance:
             break
-    clear = abs(centre) > _LEAST_OFFSET * median(np.abs(genes.estimate - centre)) / 0.6745
+    clear = abs(centre) > _LEAST_OFFSET * robust_sd(genes.estimate - centre)
     return (centre, clear) if kernel.mean() > 0.5 / np.sqrt(2) else (0.0, False)
 
 

@@ -13,7 +13,7 @@ import numpy as np
 from scipy.special import expit
 
 from mixrank.core.arrays import Floats
-from mixrank.core.quantiles import median
+from mixrank.core.quantiles import median, robust_sd
 
 MAX_SAMPLES = 2000
 _MOST_PATTERNS = 20
@@ -114,7 +114,7 @@ def robust_slopes(z: Floats, patterns: Floats) -> Floats:
 
 
 def _robust_variance(errors: Floats) -> float:
-    return max((median(np.abs(errors)) / 0.6745) ** 2, 1e-12)
+    return max(robust_sd(errors) ** 2, 1e-12)
 
 
 def _share_to_remove(slopes: Floats, null_variances: Floats, df: int, inflation: float, bulk: float) -> float:
